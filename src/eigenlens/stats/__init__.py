@@ -1,0 +1,1 @@
+"""Statistics of a decomposition and its data."""
