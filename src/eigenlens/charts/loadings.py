@@ -1,0 +1,208 @@
+"""Charts of how the variables make up the components."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenlens.charts.chart import (
+    BLUE,
+    GREY,
+    INK,
+    ORIGIN,
+    PALE,
+    RED,
+    Arrows,
+    Axis,
+    Bars,
+    Chart,
+    Labels,
+    Line,
+    Mark,
+    Points,
+    Rule,
+    equal_axes,
+    extent,
+    figure,
+    padded,
+    percent,
+    short,
+)
+from eigenlens.charts.groups import COLORS
+from eigenlens.charts.rows import Floats
+from eigenlens.charts.scores import group_notes
+from eigenlens.charts.subject import Subject
+from eigenlens.errors import InputError
+
+# Fifteen names fit around a circle. It is not worth leaving out just a few more.
+_ARROWS, _ALL_ARROWS, _BARS, _ALL_BARS = 15, 20, 20, 25
+# Enough faint dots to show where the variables without arrows lie.
+_DOTS = 1500
+
+
+def loadings(
+    subject: Subject, components: int | Sequence[int] | None = None, top: int | None = None
+) -> Chart:
+    if subject.positions is not None and top is None:
+        most = 3 if components is None else len(COLORS)
+        return _lines(subject, subject.positions, subject.pick(components, 1, most))
+    shown = subject.pick(components, 1, 2)
+    if len(shown) == 1:
+        values = subject.loadings[:, shown[0]]
+        chart = _ranking(subject, values, values, top, [figure(v) for v in values])
+        return replace(chart, title=f"Loadings on {subject.title(shown[0])}")
+    marks, notes = _arrows(subject, shown, subject.loadings, top, BLUE, dots=True)
+    x, y = equal_axes([subject.title(i) for i in shown], extent(marks), margin=0.16)
+    return Chart("Loadings", x, y, [*ORIGIN, *marks], notes)
+
+
+def circle(
+    subject: Subject, components: int | Sequence[int] | None = None, top: int | None = None
+) -> Chart:
+    shown = subject.pick(components, 2, 2)
+    marks, notes = _arrows(subject, shown, subject.correlations, top, BLUE, dots=True)
+    if extra := list(subject.supplementary.items())[:_ARROWS]:
+        tips = np.nan_to_num([values[shown] for _, values in extra])
+        marks += _named_arrows(subject, shown, [name for name, _ in extra], tips, RED, 1)
+        notes.append("Orange arrows are supplementary variables.")
+    # Correlations with two correlated components fill an ellipse, not the circle.
+    r = 0 if subject.rotation is None else subject.rotation.correlations[shown[0], shown[1]]
+    turn = np.linspace(0, 2 * np.pi, 120)
+    rim = Line(np.cos(turn), np.cos(turn - np.arccos(r)), GREY, 0.9)
+    x, y = (Axis(subject.title(i), (-1.25, 1.25)) for i in shown)
+    notes.insert(0, "The nearer an arrow is to the rim, the better this plane shows its variable.")
+    return Chart("Correlation circle", x, y, [*ORIGIN, rim, *marks], notes)
+
+
+def biplot(
+    subject: Subject, components: int | Sequence[int] | None = None, top: int | None = None
+) -> Chart:
+    """Gabriel's covariance biplot: a point times an arrow estimates that cell of the table."""
+    shown, cloud = subject.pick(components, 2, 2), subject.cloud
+    xy = cloud.rows.scores[:, shown]
+    if subject.rotation is None:
+        spreads = np.sqrt(subject.decomposition.variances[shown])
+        xy = xy / np.where(spreads > 0, spreads, np.inf)
+    points = [
+        replace(mark, opacity=0.65 * mark.opacity) if isinstance(mark, Points) else mark
+        for mark in cloud.points(xy)
+    ]
+    # The longest arrow reaches most of the way out through the cloud, whatever the units.
+    reach = 0.8 * np.hypot(*xy.T).max() or 1.0
+    stretch = reach / (np.hypot(*subject.loadings[:, shown].T).max() or 1.0)
+    arrows, notes = _arrows(subject, shown, subject.loadings, top, INK, stretch=stretch)
+    marks = [*ORIGIN, *points, *arrows, *cloud.labels(xy, GREY)]
+    x, y = equal_axes(
+        [subject.title(i) for i in shown], np.hstack([extent(points), 1.25 * extent(arrows)])
+    )
+    scaling = f"Points are scores scaled to variance 1. Arrows are loadings × {figure(stretch)}."
+    notes = [scaling, *notes, *group_notes(marks, None), *cloud.notes]
+    return Chart("Biplot", x, y, marks, notes, legend_title=cloud.title, scale=cloud.scale)
+
+
+def contributions(subject: Subject, component: int = 1, top: int | None = None) -> Chart:
+    (shown,) = subject.pick(component, 1, 1)
+    values = subject.loadings[:, shown]
+    shares = values**2 / (values @ values or 1.0)
+    chart = _ranking(subject, 100 * shares, values, top, [percent(share) for share in shares])
+    even = 1 / np.count_nonzero(subject.decomposition.column_variances)
+    return replace(
+        chart,
+        title=f"Contributions to {subject.title(shown)}",
+        x=replace(chart.x, title="Contribution (%)"),
+        marks=[Rule("x", 100 * even), *chart.marks],
+        notes=[f"Dashed: an equal share for every variable, {percent(even)}.", *chart.notes],
+    )
+
+
+def strongest(strengths: Floats, count: int) -> NDArray[np.intp]:
+    """Return the places of the `count` largest strengths, largest first."""
+    # Rounding gives ties to the first variable, and not to the solver's last digits.
+    return np.argsort(-np.round(strengths / (strengths.max() or 1.0), 9), kind="stable")[:count]
+
+
+def _count(subject: Subject, top: int | None, usual: int, all_up_to: int) -> int:
+    p = len(subject.columns)
+    if top is not None and top < 1:
+        raise InputError(f"top is {top}. Give how many variables to show: 1 or more.")
+    return min(p, top or (p if p <= all_up_to else usual))
+
+
+def _arrows(
+    subject: Subject,
+    shown: list[int],
+    table: Floats,
+    top: int | None,
+    color: str,
+    stretch: float = 1,
+    dots: bool = False,
+) -> tuple[list[Mark], list[str]]:
+    """Return arrows for the strongest rows of `table`, and a note if others are left out."""
+    tips, p = table[:, shown], len(table)
+    count, lengths = _count(subject, top, _ARROWS, _ALL_ARROWS), np.hypot(*tips.T)
+    if subject.positions is None:
+        chosen, which = strongest(lengths, count), f"The {count} strongest of {p:,} variables"
+    else:
+        # A spectrum's strongest variables are all neighbours on one peak.
+        bands = np.array_split(np.arange(p), count)
+        chosen = np.array([band[lengths[band].argmax()] for band in bands])
+        which = f"The strongest variable in each of {count} bands, of {p:,} in all,"
+    chosen = chosen[lengths[chosen] > 0]
+    names = [subject.columns[j] for j in chosen]
+    marks = _named_arrows(subject, shown, names, tips[chosen], color, stretch)
+    if count == p:
+        return marks, []
+    notes = [f"{which} have arrows."]
+    if dots:
+        others = np.delete(np.arange(p), chosen)
+        drawn = others[:: -(-len(others) // _DOTS)]
+        hover = [subject.columns[j] for j in drawn]
+        size = 4.5 if len(drawn) < 100 else 2.5
+        marks.insert(0, Points(tips[drawn, 0], tips[drawn, 1], PALE, size=size, hover=hover))
+        notes.append(f"Dots are {'the' if len(drawn) == len(others) else 'a sample of the'} rest.")
+    return marks, notes
+
+
+def _named_arrows(
+    subject: Subject, shown: list[int], names: list[str], tips: Floats, color: str, stretch: float
+) -> list[Mark]:
+    across, up = map(subject.name, shown)
+    hover = [
+        f"{name}\n{across}: {figure(x)}\n{up}: {figure(y)}"
+        for name, (x, y) in zip(names, tips, strict=True)
+    ]
+    x, y = stretch * tips.T
+    labels = Labels(x, y, [short(name) for name in names], RED if color == RED else INK)
+    return [Arrows(x, y, color, hover), labels]
+
+
+def _lines(subject: Subject, positions: Floats, shown: list[int]) -> Chart:
+    values = subject.loadings[:, shown]
+    lines = [
+        Line(positions, column, color, series=subject.title(i))
+        for i, column, color in zip(shown, values.T, COLORS, strict=False)
+    ]
+    x = Axis("Variable", (float(positions[0]), float(positions[-1])))
+    y = Axis("Loading", padded(np.append(values, 0)))
+    return Chart("Loadings", x, y, [ORIGIN[1], *lines], height=3.2)
+
+
+def _ranking(
+    subject: Subject, lengths: Floats, signs: Floats, top: int | None, texts: list[str]
+) -> Chart:
+    """Sorted bars, coloured by the sign of the loading."""
+    p, count = len(lengths), _count(subject, top, _BARS, _ALL_BARS)
+    chosen = strongest(np.abs(lengths), count)
+    marks: list[Mark] = []
+    for negative, color, series in (False, BLUE, "Positive"), (True, RED, "Negative"):
+        if len(places := np.flatnonzero((signs[chosen] < 0) == negative)):
+            own = chosen[places]
+            labels, hover = [texts[j] for j in own], [f"{subject.columns[j]}" for j in own]
+            marks.append(Bars(places * 1.0, lengths[own], color, True, labels, hover, series))
+    low, high = padded(np.append(lengths[chosen], 0), 0.16)
+    x = Axis("Loading", (low if lengths[chosen].min() < 0 else 0, high))
+    ticks = {float(i): short(subject.columns[j]) for i, j in enumerate(chosen)}
+    notes = [f"The {count} largest of {p:,} variables."] if count < p else []
+    y = Axis("", (count - 0.4, -0.6), ticks)
+    return Chart("", x, y, marks, notes, max(1.6, 0.4 + 0.2 * count), "Loading")

@@ -1,0 +1,61 @@
+"""The chart of the variances."""
+
+import numpy as np
+
+from eigenlens.charts.chart import (
+    BLUE,
+    INK,
+    PALE,
+    RED,
+    Axis,
+    Bars,
+    Chart,
+    Line,
+    Mark,
+    Points,
+    Rule,
+    figure,
+    percent,
+)
+from eigenlens.charts.subject import Subject
+
+# Ten bars show an elbow, as in factoextra, and fifteen still have room for their percentages.
+_USUAL, _MOST_NUMBERED, _PAST_THE_CUT = 10, 15, 3
+
+
+def scree(subject: Subject) -> Chart:
+    fit, k = subject.decomposition, subject.n_components
+    variances = fit.spectrum[: max(_USUAL, k + _PAST_THE_CUT)]
+    n, shares = len(variances), variances / fit.total_variance
+    places, running, numbered = np.arange(1.0, n + 1), np.cumsum(shares), n <= _MOST_NUMBERED
+    hover = [
+        f"PC{i + 1}: {percent(shares[i])}\nVariance {figure(variances[i])}\n"
+        f"Cumulative {percent(running[i])}"
+        for i in range(n)
+    ]
+    texts = [percent(share) for share in shares] if numbered else []
+    marks: list[Mark] = [
+        Bars(places[part], 100 * shares[part], color, texts=texts[part], hover=hover[part])
+        for part, color in ((slice(k), BLUE), (slice(k, n), PALE))
+        if len(places[part])
+    ]
+    marks.append(Line(places, 100 * running, INK, series="Cumulative"))
+    if numbered:
+        marks.append(Points(places, 100 * running, INK, size=4, hover=hover, series="Cumulative"))
+    top = running[-1]
+    if subject.parallel is not None and len(subject.parallel):
+        noise = subject.parallel[:n] / fit.total_variance
+        series, top = "Noise (parallel analysis)", max(top, noise[0])
+        marks.append(Line(places[: len(noise)], 100 * noise, RED, dashed=True, series=series))
+    if k < n:
+        marks.append(Rule("x", k + 0.5, series=f"Cut: {k:,} kept"))
+
+    kept = "1 component keeps" if k == 1 else f"{k:,} components keep"
+    notes = [f"{kept} {percent(running[k - 1])} of the variance."]
+    if n < (possible := min(fit.n_rows, len(subject.columns))):
+        notes.append(f"The first {n:,} of {possible:,} are shown.")
+    if subject.rotation is not None:
+        notes.append(f"Shares are before the {subject.rotation.method} rotation.")
+    ticks = {place: f"{place:.0f}" for place in places} if numbered else None
+    x, y = Axis("Component", (0.4, n + 0.6), ticks), Axis("Variance explained (%)", (0, 108 * top))
+    return Chart("Scree plot", x, y, marks, notes, height=3.2)
