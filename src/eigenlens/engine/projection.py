@@ -1,0 +1,135 @@
+"""From rows to scores and back, in tiles, with no centred copy of the data."""
+
+from functools import partial
+from math import isfinite
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from eigenlens.engine.decomposition import Decomposition
+from eigenlens.engine.sources.array import row_ranges
+from eigenlens.engine.sources.cluster import DaskSource
+from eigenlens.engine.sources.matrix import as_matrix
+from eigenlens.engine.storage.finite import require_finite
+from eigenlens.engine.storage.kinds import (
+    Array,
+    Matrix,
+    Precision,
+    host,
+    is_dask,
+    is_on_device,
+    is_sparse,
+    namespace,
+    result_precision,
+    take_rows,
+)
+from eigenlens.engine.storage.products import multiply
+from eigenlens.engine.threads import in_threads
+
+# Up to this many cells are one tile, for which planning would take longer than the product.
+_ONE_TILE = 2**13
+# Centring is left until after the product while each mean is within this many spreads of 0.
+_MILD_OFFSET: dict[Precision, float] = {np.float32: 2.0, np.float64: 32.0}
+# Whitening in float32 is accurate to about 1e-4 while variances are within this ratio.
+_FLOAT32_WHITENING = 1e-6
+
+
+class Axes(NamedTuple):
+    """The part of a decomposition that maps rows to scores."""
+
+    mean: Array
+    scale: Array | None
+    components: Array
+    variances: Array
+    column_variances: Array
+
+
+def project(
+    axes: Decomposition | Axes, data: Any, whiten: bool = False, check: bool = False
+) -> Matrix:
+    """Return the scores of `data`, in its own array library and lazily for Dask.
+
+    A row that holds NaN gets NaN scores or, with `check`, raises an error.
+    """
+    values = as_matrix(data)
+    matrix = axes.components.T
+    if axes.scale is not None:
+        matrix = matrix / axes.scale[:, None]
+    if whiten:
+        # A null component's whitened scores are 0.
+        matrix = matrix / np.sqrt(np.where(axes.variances > 0, axes.variances, np.inf))
+    if type(values) is np.ndarray and values.size <= _ONE_TILE and values.dtype.kind == "f":
+        return _small_product(values, axes.mean, matrix, check)
+    if is_dask(values):
+        lazily = partial(project, axes, whiten=whiten, check=check)
+        return DaskSource(values).map(lazily, matrix.shape[1])
+
+    precision = result_precision(values)
+    variances = axes.variances[axes.variances > 0]
+    if whiten and len(variances) and variances[-1] < _FLOAT32_WHITENING * variances[0]:
+        precision = np.float64
+    spreads = np.sqrt(axes.column_variances) if axes.scale is None else axes.scale
+    far = np.abs(axes.mean) > _MILD_OFFSET[precision] * spreads
+    origin, leftover = None, axes.mean
+    if far.any():
+        origin = np.where(far | (not is_sparse(values)), axes.mean, 0).astype(precision)
+        origin = origin.astype(float)
+        leftover = axes.mean - origin
+    shift = leftover @ matrix if leftover.any() else None
+    return multiply_rows(values, origin, matrix.astype(precision), shift, check)
+
+
+def reconstruct(
+    axes: Decomposition | Axes, scores: Any, whiten: bool = False, check: bool = False
+) -> Matrix:
+    """Return the rows, in their original units, that `scores` stand for."""
+    values = as_matrix(scores)
+    if is_dask(values):
+        lazily = partial(reconstruct, axes, whiten=whiten, check=check)
+        return DaskSource(values).map(lazily, len(axes.mean))
+    matrix = axes.components
+    if whiten:
+        matrix = matrix * np.sqrt(axes.variances)[:, None]
+    if axes.scale is not None:
+        matrix = matrix * axes.scale
+    matrix = matrix.astype(result_precision(values), copy=False)
+    return multiply_rows(values, None, matrix, -axes.mean, check)
+
+
+def multiply_rows(
+    values: Matrix, origin: Array | None, matrix: Array, shift: Array | None, check: bool = False
+) -> Matrix:
+    """Return (values - origin) @ matrix - shift, with a thread for each range of rows."""
+    (n_rows, width), dtype = values.shape, result_precision(values)
+    shape = (n_rows, matrix.shape[1])
+    shift = None if shift is None else shift.astype(matrix.dtype)
+    if is_on_device(values):
+        xp = namespace(values)
+        out = xp.empty(shape, dtype=getattr(xp, dtype.__name__), device=values.device)
+        ranges = [(0, n_rows)]
+    else:
+        out = np.empty(shape, dtype)
+        cells = values.nnz if is_sparse(values) else n_rows * width
+        ranges = row_ranges(n_rows, cells + out.size)
+
+    @np.errstate(invalid="ignore", over="ignore")
+    def fill(rows: tuple[int, int]) -> None:
+        part, result = take_rows(values, *rows), take_rows(out, *rows)
+        multiply(part, origin, matrix, shift, result, _inspect if check else None)
+
+    in_threads(fill, ranges)
+    return out
+
+
+def _inspect(tile: Matrix, result: Matrix) -> None:
+    """A NaN or infinity spreads along its row, so the first column of the result shows it."""
+    if not (result.shape[1] and isfinite(host(result[:, 0]).sum())):
+        require_finite(tile)
+
+
+@np.errstate(invalid="ignore", over="ignore")
+def _small_product(values: Array, mean: Array, matrix: Array, check: bool) -> Array:
+    scores: Array = (values - mean).dot(matrix)
+    if check and not (scores.size and isfinite(scores[0, 0] if len(scores) == 1 else scores.sum())):
+        require_finite(values)
+    return scores.astype(result_precision(values), copy=False)

@@ -1,0 +1,1 @@
+"""Plain functions that find eigenpairs, and the one that chooses among them."""

@@ -1,0 +1,53 @@
+"""What a solver is asked, and what it answers."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from eigenlens.engine.scaling import Scaling
+from eigenlens.engine.settings import Settings, Spectrum
+from eigenlens.engine.storage.kinds import Array, Precision
+
+
+class Problem(NamedTuple):
+    """A matrix's scaling, the components wanted of it, and the dtype whose contract applies."""
+
+    scaling: Scaling
+    settings: Settings
+    dtype: Precision
+
+    def count(self, variances: Array) -> int:
+        """Return how many components to keep, given the leading variances known so far."""
+        scaling, settings = self.scaling, self.settings
+        if not callable(settings.keep):
+            return scaling.n_components if settings.keep is None else settings.keep
+        spectrum = Spectrum(
+            self.spectrum(variances),
+            scaling.variances,
+            scaling.n_samples,
+            scaling.n_components,
+            settings.standardize,
+            settings.center,
+        )
+        return settings.keep(spectrum)
+
+    def needed(self, variances: Array) -> int:
+        """Return how many non-null eigenpairs settle the answer. A rule must see one fail."""
+        return min(self.count(variances) + callable(self.settings.keep), self.scaling.rank)
+
+    def spectrum(self, variances: Array) -> Array:
+        """Return `variances` and, once all non-null ones are known, the zeros that follow."""
+        scaling = self.scaling
+        known: Array = np.maximum(variances[: scaling.rank], 0)
+        ended = len(known) == scaling.rank or (len(known) > 0 and known[-1] == 0)
+        if ended and len(known) < scaling.n_components:
+            return np.concatenate([known, np.zeros(scaling.n_components - len(known))])
+        return known
+
+
+class Eigenpairs(NamedTuple):
+    """Eigenvalues, largest first, and as rows the eigenvectors of at least those that are kept."""
+
+    values: Array
+    vectors: Array
+    residual: float  #: The largest ‖Cv − λv‖ / λ₁ that was measured.

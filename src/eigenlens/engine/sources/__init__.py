@@ -1,0 +1,18 @@
+"""Where rows come from: arrays, streams and clusters."""
+
+from typing import Any
+
+from eigenlens.engine.sources.array import ArraySource
+from eigenlens.engine.sources.base import Source
+from eigenlens.engine.sources.cluster import DaskSource
+from eigenlens.engine.sources.matrix import as_matrix, as_weights
+from eigenlens.engine.storage.block import Block
+from eigenlens.engine.storage.kinds import is_dask
+
+
+def as_source(data: Any, weights: Any = None) -> Source:
+    """Return the source for a NumPy, SciPy, Dask or array API matrix."""
+    values = as_matrix(data)
+    if is_dask(values):
+        return DaskSource(values, weights)
+    return ArraySource(Block(values, as_weights(weights, values.shape[0])))

@@ -1,0 +1,1 @@
+"""Block arithmetic: the only code that tells dense from sparse from device arrays."""
