@@ -1,0 +1,88 @@
+"""Each row's Q under the fit to all the other rows, without refitting."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenlens.engine import Decomposition
+from eigenlens.stats.interpretation import deviations, ratio
+from eigenlens.stats.sampling import CHUNK_CELLS
+
+Matrix = NDArray[np.float64]
+
+# Discarded components that are followed one by one. The rest barely mix with the kept ones.
+_NEIGHBOURS = 6
+# A column keeps less than this share of its scatter only if the row held out was all that varied.
+_ALL_OF_IT = 1e-9
+
+
+def held_out_residuals(
+    decomposition: Decomposition, values: Matrix, weights: NDArray[np.float64]
+) -> NDArray[np.float64]:
+    """Return the leave-one-out Q of each row. A whole weight stands for that many rows.
+
+    Leaving a row out takes a rank-one term from the covariance. The kept components then move
+    within the span of the leading ones and the row itself, which is a small eigenproblem.
+    """
+    n, k = decomposition.n_samples, int(np.count_nonzero(decomposition.variances))
+    shares = weights / weights.sum()
+    lost = np.full(len(values), 1 / n) if (weights == weights.round()).all() else shares
+    # The other rows have their own mean, which lies further from the row.
+    reach = 1 / (1 - lost) if decomposition.centered else np.ones(len(values))
+    rows = deviations(decomposition, values)
+    variances, scores, axes = _principal_axes(rows, shares, k + _NEIGHBOURS)
+    column_squares = np.einsum("i,ij,ij->j", shares, rows, rows)
+
+    residuals = np.empty(len(rows))
+    size = max(CHUNK_CELLS // (rows.shape[1] + len(axes) ** 2), 1)
+    for part in (slice(start, start + size) for start in range(0, len(rows), size)):
+        removed = (lost * reach)[part, None]
+        near, far = _explained(variances, scores[part], len(axes), k, removed)
+        squares = ((1 - far) * rows[part] - (near - far * scores[part, : len(axes)]) @ axes) ** 2
+        if decomposition.scale is not None:
+            # The other rows have their own scales too.
+            left = 1 - removed * ratio(rows[part] ** 2, column_squares)
+            divisors = 1 - lost[part, None] * n / (n - decomposition.ddof)
+            squares *= np.where(left > _ALL_OF_IT, ratio(divisors, left), 1)
+        residuals[part] = squares.sum(axis=1)
+
+    # Filled cells have no residual, but the decomposition knows what they would have had.
+    expected = decomposition.total_variance - decomposition.variances.sum()
+    seen = variances[k:].sum() * n / (n - decomposition.ddof)
+    filled = decomposition.total_variance * (n - decomposition.ddof) / n > column_squares.sum() * (
+        1 + 1e-9
+    )
+    return residuals * reach**2 * (expected / seen if filled and 0 < seen < expected else 1)
+
+
+def _principal_axes(
+    rows: Matrix, shares: NDArray[np.float64], count: int
+) -> tuple[NDArray[np.float64], Matrix, Matrix]:
+    """Return all the variances and scores, and the first `count` components."""
+    roots = np.sqrt(shares)[:, None]
+    if rows.shape[1] <= len(rows):
+        _, spreads, axes = np.linalg.svd(np.linalg.qr(rows * roots, mode="r"))
+        return spreads**2, rows @ axes.T, axes[:count]
+    variances, vectors = np.linalg.eigh(rows @ rows.T * roots * roots.T)
+    real = np.flatnonzero(variances > len(rows) * np.finfo(float).eps * variances[-1])[::-1]
+    variances, vectors = variances[real], vectors[:, real]
+    axes = (vectors[:, :count] * roots / np.sqrt(variances[:count])).T @ rows
+    return variances, vectors * np.sqrt(variances) / roots, axes
+
+
+def _explained(
+    variances: NDArray[np.float64], scores: Matrix, count: int, k: int, removed: Matrix
+) -> tuple[Matrix, Matrix]:
+    """Project each row on the others' k components.
+
+    Returns the projection's first `count` scores, and the share it has of the rest of the row.
+    """
+    far_squares = np.sum(scores[:, count:] ** 2, axis=1)
+    far_variances = ratio(scores[:, count:] ** 2 @ variances[count:], far_squares)
+    points = np.column_stack([scores[:, :count], np.sqrt(far_squares)])
+    covariances = -(removed * points)[:, :, None] * points[:, None, :]
+    diagonal = np.arange(count + 1)
+    covariances[:, diagonal[:-1], diagonal[:-1]] += variances[:count]
+    covariances[:, -1, -1] += far_variances
+    kept = np.linalg.eigh(covariances)[1][:, :, count + 1 - k :]
+    projected = np.einsum("nak,nk->na", kept, np.einsum("nak,na->nk", kept, points))
+    return projected[:, :-1], ratio(projected[:, -1:], points[:, -1:])

@@ -1,0 +1,54 @@
+"""Solve x = step(x) in few steps, by Anderson acceleration."""
+
+from collections.abc import Callable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+Vector = NDArray[np.float64]
+
+# Past steps that are mixed. More gained nothing on real patterns of gaps.
+_MEMORY = 8
+
+
+class Solution(NamedTuple):
+    """The last result of the step, and whether it had stopped moving."""
+
+    point: Vector
+    n_steps: int
+    converged: bool
+
+
+def solve(
+    step: Callable[[Vector], Vector],
+    is_valid: Callable[[Vector], bool],
+    start: Vector,
+    tolerance: float,
+    max_steps: int,
+) -> Solution:
+    """Iterate until no entry moves by more than `tolerance`.
+
+    Each point is the mix of recent results that should move least. A mix that is not valid, or
+    that turns out to move more, gives way to the plain step, which always makes progress in EM.
+    """
+    point = start
+    results: list[Vector] = []
+    moves: list[Vector] = []
+    for n_steps in range(1, max_steps + 1):
+        result = step(point)
+        move = result - point
+        if np.abs(move).max() <= tolerance:
+            return Solution(result, n_steps, True)
+        if len(moves) > 1 and point is not results[-1] and move @ move > 4 * moves[-1] @ moves[-1]:
+            results, moves = results[-1:], moves[-1:]
+        else:
+            results, moves = [*results[-_MEMORY:], result], [*moves[-_MEMORY:], move]
+        point = results[-1]
+        if len(moves) > 1:
+            changes = np.diff(moves, axis=0)
+            mix = np.linalg.lstsq(changes @ changes.T, changes @ move, rcond=1e-12)[0]
+            leap = mix @ np.diff(results, axis=0)
+            leaps = (point - share * leap for share in (1, 0.5, 0.25))
+            point = next(filter(is_valid, leaps), point)
+    return Solution(results[-1], max_steps, False)

@@ -1,0 +1,179 @@
+"""EM for the mean and the whole covariance matrix (Dempster, Laird and Rubin, 1977).
+
+The estimate is one matrix: the mean of y yᵀ, where y is a row in observed standard deviations
+from the observed means, followed by a 1. Its last column is therefore the mean.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenlens.engine import Block, Moments, Source
+from eigenlens.stats.imputation.conditional import (
+    Group,
+    fill_by_precision,
+    group_rows,
+    precision_of,
+)
+from eigenlens.stats.imputation.fixed_point import Solution, solve
+from eigenlens.stats.imputation.imputer import MIN_RIDGE, MIN_ROWS_PER_COLUMN, Imputer
+from eigenlens.stats.imputation.survey import Survey
+from eigenlens.stats.interpretation import ratio
+from eigenlens.stats.sampling import chunks
+
+Matrix = NDArray[np.float64]
+
+# The change in a correlation at which iteration stops, where rows are held in memory.
+_TOLERANCE = 1e-6
+# The same where each step reads the source, as a share of a correlation's standard error.
+_PASS_TOLERANCE = 0.03
+MAX_ITERATIONS = 1000
+_MAX_PASSES = 100
+# The most that is added to the correlation matrix's diagonal when rows are few.
+_MAX_RIDGE = 0.1
+
+
+class _Rows(NamedTuple):
+    """Rows with gaps, prepared for many steps."""
+
+    values: Matrix  # Standardised, with 0 in the gaps.
+    observed: NDArray[np.bool_]
+    weights: NDArray[np.float64]
+    groups: list[Group]
+
+
+class _Model(NamedTuple):
+    mean: NDArray[np.float64]
+    precision: Matrix
+    ridge: NDArray[np.float64]
+
+
+def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
+    """Return the moments that the complete data is expected to have, and the imputer."""
+    scale, total = survey.scale, survey.totals.weight
+    ridge = np.where(scale > 0, _ridge(survey), 1.0)
+    known = _complete_products(survey)
+    held = [_prepare(survey, *rows) for rows in chunks(Block(*survey.gappy.joined()))]
+    # Where only a sample of the rows with gaps is held, it stands for them all.
+    stands_for = (total - known[-1, -1]) / (sum(rows.weights.sum() for rows in held) or 1)
+
+    def from_memory(model: _Model) -> Matrix:
+        return stands_for * sum(_expected_products(model, rows) for rows in held) + known
+
+    def from_source(model: _Model) -> Matrix:
+        return source.reduce(partial(_block_products, survey, model), np.add) + known
+
+    def iterate(products: Callable[[_Model], Matrix], *limits: Any) -> Solution:
+        def step(point: NDArray[np.float64]) -> NDArray[np.float64]:
+            mean, covariance = _unpack(point)
+            return products(_Model(mean, precision_of(covariance, ridge), ridge)).ravel() / total
+
+        return solve(step, partial(_is_positive, ridge), *limits)
+
+    solution = iterate(
+        from_memory, np.diag([*(scale > 0), 1.0]).ravel(), _TOLERANCE, MAX_ITERATIONS
+    )
+    if survey.gappy.stride > 1:
+        tolerance = _PASS_TOLERANCE / np.sqrt(survey.totals.n_rows)
+        solution = iterate(from_source, solution.point, tolerance, _MAX_PASSES)
+
+    offset, covariance = _unpack(solution.point)
+    covariance *= np.outer(scale > 0, scale > 0)
+    mean = survey.mean + offset * scale
+    scatter = covariance * scale * scale[:, None] * total
+    moments = survey.totals._replace(mean=mean, remainder=np.zeros_like(mean), scatter=scatter)
+    # The noise in a correlation grows as the rows that observe both of its columns get fewer.
+    information = float(np.mean(total / survey.weight)) ** -2
+    imputer = Imputer(
+        mean,
+        scale,
+        ridge,
+        covariance,
+        None,
+        survey.missing_cells,
+        survey.n_empty_rows,
+        information,
+        solution.n_steps,
+        solution.converged,
+    )
+    return moments, imputer
+
+
+def _ridge(survey: Survey) -> float:
+    """Return the noise that the predictors are taken to have.
+
+    With enough complete rows the likelihood has a maximum, and that is the estimate. Without
+    them it grows without bound towards a singular matrix, which fits the noise.
+    """
+    p = np.count_nonzero(survey.scale)
+    if survey.complete and survey.complete.size >= MIN_ROWS_PER_COLUMN * p:
+        return MIN_RIDGE
+    fewest = survey.totals.size * survey.weight.min() / survey.totals.weight
+    return float(np.clip(_MAX_RIDGE * (p / fewest) ** 2, MIN_RIDGE, _MAX_RIDGE))
+
+
+def _complete_products(survey: Survey) -> Matrix:
+    moments, scale = survey.complete, survey.scale
+    assert moments is not None
+    mean = np.append(ratio(moments.mean - survey.mean + moments.remainder, scale), 1)
+    scatter = ratio(ratio(moments.scatter, scale), scale[:, None])
+    products: Matrix = np.pad(scatter, (0, 1)) + np.outer(mean * moments.weight, mean)
+    return products
+
+
+def _prepare(survey: Survey, values: Matrix, weights: NDArray[np.float64]) -> _Rows:
+    missing = np.isnan(values)
+    standard = np.where(missing, 0, ratio(values - survey.mean, survey.scale))
+    return _Rows(standard, ~missing, weights, list(group_rows(missing)))
+
+
+def _block_products(survey: Survey, model: _Model, block: Block) -> Matrix:
+    products = np.zeros((len(survey.mean) + 1,) * 2)
+    for values, weights in chunks(block):
+        gaps = np.count_nonzero(np.isnan(values), axis=1)
+        gappy = (gaps > 0) & (gaps < values.shape[1])
+        products += _expected_products(model, _prepare(survey, values[gappy], weights[gappy]))
+    return products
+
+
+def _expected_products(model: _Model, rows: _Rows) -> Matrix:
+    """Return the weighted sum of the expected y yᵀ: the E step."""
+    p = len(model.mean)
+    centred = rows.values - model.mean
+    centred *= rows.observed
+    covariances = fill_by_precision(centred, rows.groups, model.precision)
+    # Filled values alone would shrink the variances: what stays uncertain about them is added.
+    uncertain = np.zeros(p * p)
+    for (members, patterns, pattern_of_row), covariance in zip(
+        rows.groups, covariances, strict=True
+    ):
+        covariance *= np.bincount(pattern_of_row, rows.weights[members])[:, None, None]
+        cells = patterns[:, :, None] * p + patterns[:, None, :]
+        np.add.at(uncertain, cells.ravel(), covariance.ravel())
+    weight, sums = rows.weights.sum(), rows.weights @ centred
+    # The ridge steadies the regressions, but is no part of a missing cell's variance.
+    uncertain[:: p + 1] -= model.ridge * (weight - rows.weights @ rows.observed)
+    centred *= np.sqrt(rows.weights)[:, None]
+    products = np.empty((p + 1, p + 1))
+    products[:p, :p] = centred.T @ centred + uncertain.reshape(p, p)
+    products[:p, :p] += np.outer(model.mean, sums + weight * model.mean / 2) * 2
+    products[p] = products[:, p] = np.append(sums + weight * model.mean, weight)
+    symmetric: Matrix = (products + products.T) / 2
+    return symmetric
+
+
+def _unpack(point: NDArray[np.float64]) -> tuple[NDArray[np.float64], Matrix]:
+    products = point.reshape(round(len(point) ** 0.5), -1)
+    mean = products[-1, :-1]
+    return mean, products[:-1, :-1] - np.outer(mean, mean)
+
+
+def _is_positive(ridge: NDArray[np.float64], point: NDArray[np.float64]) -> bool:
+    try:
+        np.linalg.cholesky(_unpack(point)[1] + np.diag(ridge / 2))
+    except np.linalg.LinAlgError:
+        return False
+    return True

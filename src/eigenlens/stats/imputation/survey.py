@@ -1,0 +1,112 @@
+"""The first pass over data with gaps: where they are, and all that complete rows have to tell."""
+
+from dataclasses import dataclass
+from functools import reduce
+from itertools import starmap
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenlens.engine import Block, Moments, NonFiniteError, Source, block_moments, merge
+from eigenlens.engine.scaling import RangeError
+from eigenlens.errors import InputError
+from eigenlens.stats.imputation.imputer import MAX_FULL_COLUMNS
+from eigenlens.stats.interpretation import ratio
+from eigenlens.stats.sampling import Sample, chunks
+
+# Rows with gaps are held, and never read again, while they fit in 32 MB.
+HELD_CELLS = 2**22
+
+
+class EmptyColumnError(InputError):
+    """A column has no value at all. `column` counts from 0."""
+
+    def __init__(self, column: int) -> None:
+        super().__init__(column)
+        self.column = column
+
+    def __str__(self) -> str:
+        return f"Column {self.column} (counting from 0) has no values. Leave it out."
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What one pass finds. Only `n_empty_rows` counts the rows with nothing observed."""
+
+    totals: Moments  # Of no use but for its counts and weights.
+    n_empty_rows: int
+    missing_cells: NDArray[np.int64]
+    cubed_gaps: float  # The sum over rows of the cube of their gaps: the cost of the full form.
+    # For each column, over its observed cells:
+    weight: NDArray[np.float64]
+    mean: NDArray[np.float64]
+    squares: NDArray[np.float64]
+    # Only where the columns are few enough for the full form:
+    complete: Moments | None
+    gappy: Sample
+
+    @property
+    def scale(self) -> NDArray[np.float64]:
+        """The observed standard deviations: 0 for a column that varies only by rounding."""
+        spreads = np.sqrt(self.squares / self.weight)
+        return np.where(spreads > np.finfo(float).eps * np.abs(self.mean), spreads, 0)
+
+
+def survey_of(source: Source) -> Survey:
+    """Read `source` once, and refuse it if a column is empty or a value infinite."""
+    survey = source.reduce(lambda block: reduce(_merge, starmap(_survey, chunks(block))), _merge)
+    if not survey.weight.all():
+        raise EmptyColumnError(int(survey.weight.argmin()))
+    if not np.isfinite(survey.squares).all():
+        raise RangeError
+    return survey
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _survey(values: NDArray[np.float64], weights: NDArray[np.float64]) -> Survey:
+    if (infinite := np.isinf(values)).any():
+        raise NonFiniteError(int(infinite.any(axis=0).argmax()))
+    missing, width = np.isnan(values), values.shape[1]
+    gaps = np.count_nonzero(missing, axis=1)
+    if n_empty := int(np.count_nonzero(gaps == width)):
+        values, weights, missing, gaps = (a[gaps < width] for a in (values, weights, missing, gaps))
+    observed = ~missing
+    weight = weights @ observed
+    # Measuring from one of its values keeps a constant column's mean exact.
+    origin = np.nan_to_num(np.fmax.reduce(values, axis=0, initial=np.nan))
+    offsets = np.where(missing, 0, values - origin)
+    offset = ratio(weights @ offsets, weight)
+    offsets -= offset
+    offsets *= observed
+    complete, gappy = None, Sample((Block(values[:0].copy(), weights[:0]),), HELD_CELLS)
+    if width <= MAX_FULL_COLUMNS:
+        complete = block_moments(Block(values[gaps == 0], weights[gaps == 0]))
+        gappy = Sample((Block(values[gaps > 0], weights[gaps > 0]),), HELD_CELLS)
+    return Survey(
+        totals=block_moments(Block(np.zeros((len(values), 1)), weights)),
+        n_empty_rows=n_empty,
+        missing_cells=np.count_nonzero(missing, axis=0),
+        cubed_gaps=float(np.sum(gaps.astype(float) ** 3)),
+        weight=weight,
+        mean=origin + offset,
+        squares=weights @ np.square(offsets, out=offsets),
+        complete=complete,
+        gappy=gappy,
+    )
+
+
+@np.errstate(over="ignore", invalid="ignore")
+def _merge(a: Survey, b: Survey) -> Survey:
+    weight, gap = a.weight + b.weight, b.mean - a.mean
+    share = ratio(b.weight, weight)
+    return Survey(
+        totals=merge(a.totals, b.totals),
+        n_empty_rows=a.n_empty_rows + b.n_empty_rows,
+        missing_cells=a.missing_cells + b.missing_cells,
+        cubed_gaps=a.cubed_gaps + b.cubed_gaps,
+        weight=weight,
+        mean=a.mean + gap * share,
+        squares=a.squares + b.squares + gap * (gap * (a.weight * share)),
+        complete=a.complete and b.complete and merge(a.complete, b.complete),
+        gappy=a.gappy.merge(b.gappy),
+    )

@@ -1,0 +1,76 @@
+"""How well the components show each variable and each row, and how much each of them adds.
+
+Every quantity is a share, not a percentage. One that has no meaning, such as the correlation of
+a constant column, is 0.
+"""
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from eigenlens.engine import Decomposition
+
+# Neighbouring eigenvalues differ at the 5% level past this: the 95th percentile of chi-square(2).
+_DISTINCT = 5.991464547107979
+
+
+def correlations(decomposition: Decomposition) -> NDArray[np.float64]:
+    """Return the correlation of each variable (row) with each component (column)."""
+    return ratio(decomposition.loadings, np.sqrt(decomposition.column_variances)[:, None])
+
+
+def variable_cos2(decomposition: Decomposition) -> NDArray[np.float64]:
+    """Return the share of each variable's variance that each component holds."""
+    return correlations(decomposition) ** 2
+
+
+def communalities(decomposition: Decomposition) -> NDArray[np.float64]:
+    """Return the share of each variable's variance that the kept components hold together."""
+    return variable_cos2(decomposition).sum(axis=1)
+
+
+def variable_contributions(decomposition: Decomposition) -> NDArray[np.float64]:
+    """Return each variable's share of each component. A column sums to 1."""
+    return decomposition.components.T**2
+
+
+def row_cos2(decomposition: Decomposition, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return the share of each row's squared distance from the centre along each component."""
+    rows = deviations(decomposition, values)
+    lengths = np.einsum("ij,ij->i", rows, rows)
+    return ratio((rows @ decomposition.components.T) ** 2, lengths[:, None])
+
+
+def row_contributions(
+    decomposition: Decomposition, scores: NDArray[np.float64], weight_shares: ArrayLike
+) -> NDArray[np.float64]:
+    """Return each fitted row's share of each component. Over all rows, a column sums to 1.
+
+    `weight_shares` is each row's weight over the total weight: 1 / n when there are no weights.
+    """
+    mean_squares = decomposition.variances * (1 - decomposition.ddof / decomposition.n_samples)
+    return ratio(scores**2 * np.reshape(weight_shares, (-1, 1)), mean_squares)
+
+
+def too_close(decomposition: Decomposition) -> list[int]:
+    """Return each kept component, from 0, that cannot be told apart from the next one.
+
+    Another sample could swap or mix such a pair, so only their plane has a meaning. This is
+    Anderson's likelihood-ratio test of two equal eigenvalues.
+    """
+    leading = decomposition.spectrum[: len(decomposition.variances) + 1]
+    steps = leading[leading > 0][1:] / leading[leading > 0][:-1]
+    statistics = (decomposition.n_samples - 1) * np.log((1 + steps) ** 2 / (4 * steps))
+    return [int(index) for index in np.flatnonzero(statistics < _DISTINCT)]
+
+
+def deviations(decomposition: Decomposition, values: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return rows as the decomposition sees them: centred and scaled."""
+    rows = values - decomposition.mean
+    if decomposition.scale is not None:
+        rows /= decomposition.scale
+    return rows
+
+
+def ratio(top: NDArray[np.float64], bottom: NDArray[np.float64]) -> NDArray[np.float64]:
+    """Return top / bottom, with 0 where both vanish. NaN stays NaN."""
+    return top / np.where(bottom == 0, np.inf, bottom)

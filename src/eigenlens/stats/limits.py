@@ -1,0 +1,129 @@
+"""The limits on T² and Q that a stated share of clean rows stays within."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from eigenlens.engine import Array, Block, Decomposition, Source
+from eigenlens.errors import InputError
+from eigenlens.memory import fits_in_memory
+from eigenlens.stats.held_out import held_out_residuals
+from eigenlens.stats.outliers import distances
+from eigenlens.stats.sampling import chunks, sample_rows
+
+# With more rows, a first-order correction of Box's limit does as well as cross-validation.
+_FEW_ROWS = 2000
+# Variance left over is rounding below this share of the total.
+_ROUNDING = 1e-13
+
+
+@dataclass(frozen=True)
+class Limits:
+    """Control limits, fixed at fit time. None means that the statistic has no limit.
+
+    Attributes
+    ----------
+    level : float
+        The share of clean rows that should pass both limits.
+    t2, q : float or None
+        For the rows of the fit, which lie closer to it than others would.
+    t2_new, q_new : float or None
+        For new rows.
+    """
+
+    level: float
+    t2: float | None
+    q: float | None
+    t2_new: float | None
+    q_new: float | None
+
+
+def limits_for(decomposition: Decomposition, source: Source, level: float = 0.95) -> Limits:
+    """Return the limits for a decomposition of `source`, whose gaps must be filled already.
+
+    The rows are read again only if they are few, or if the discarded eigenvalues are unknown.
+    """
+    if not 0 < level < 1:
+        raise InputError(f"The level must lie between 0 and 1, such as 0.95, but it is {level!r}.")
+    tail = (1 - level) / 2
+    t2, t2_new = _t2_limits(decomposition, tail)
+    q, q_new = _q_limits(decomposition, source, tail)
+    return Limits(level, t2, q, t2_new, q_new)
+
+
+def _t2_limits(decomposition: Decomposition, tail: float) -> tuple[float | None, float | None]:
+    """Return the beta limit of Tracy, Young and Mason (1992), and the F limit."""
+    from scipy.special import betaincinv, fdtri
+
+    n, k = decomposition.n_samples, int(np.count_nonzero(decomposition.variances))
+    dof, divisor = n - decomposition.centered, n - decomposition.ddof
+    if not k or dof - k + 1 <= 0:
+        return None, None
+    spread = (n + decomposition.centered) / n
+    new = spread * divisor * k / (dof - k + 1) * float(fdtri(k, dof - k + 1, 1 - tail))
+    if dof <= k:
+        return None, new  # Every fitted row then has the same T².
+    return dof / n * divisor * float(betaincinv(k / 2, (dof - k) / 2, 1 - tail)), new
+
+
+def _q_limits(
+    decomposition: Decomposition, source: Source, tail: float
+) -> tuple[float | None, float | None]:
+    first, second = _discarded_sums(decomposition, source)
+    if not first:
+        return None, None
+    n, p = decomposition.n_samples, len(decomposition.mean)
+    fitted = _box_limit(first, second, tail)
+    if decomposition.n_rows <= _FEW_ROWS and fits_in_memory(32 * decomposition.n_rows * p):
+        return fitted, _predictive_limit(decomposition, source, tail)
+    # A new row also meets the errors in the mean, the components and the scales. Sampling
+    # spreads the discarded eigenvalues, which overstates the variance of Q.
+    k = np.count_nonzero(decomposition.variances)
+    free = max(n - k - 1, 1)
+    growth = ((n - 1) / free) ** 2 * (n + 1) / n * (n - decomposition.ddof) / (n - 1)
+    growth *= 1 if decomposition.scale is None else 1 + 2 / n
+    second = max(second - first**2 / free, first**2 / (p - k))
+    return fitted, growth * _box_limit(first, second, tail)
+
+
+def _discarded_sums(decomposition: Decomposition, source: Source) -> tuple[float, float]:
+    """Return the sums of the discarded eigenvalues and of their squares."""
+    k, spectrum = len(decomposition.variances), decomposition.spectrum
+    if len(spectrum) >= min(decomposition.n_rows, len(decomposition.mean)):
+        return float(spectrum[k:].sum()), float(spectrum[k:] @ spectrum[k:])
+    first = decomposition.total_variance - float(decomposition.variances.sum())
+    if first <= _ROUNDING * decomposition.total_variance:
+        return 0.0, 0.0
+    if decomposition.covariance is not None:
+        loadings = decomposition.loadings
+        return first, float(np.sum((decomposition.covariance - loadings @ loadings.T) ** 2))
+
+    def summarise(block: Block) -> Array:
+        parts = ((distances(decomposition, values)[1], w) for values, w in chunks(block))
+        return np.sum([w @ np.vander(q / first, 3, increasing=True) for q, w in parts], axis=0)
+
+    # The variance of Q is twice the sum of squares, to which sampling adds first² / n.
+    weight, total, squares = source.reduce(summarise, np.add)
+    spread = max(squares / weight - (total / weight) ** 2, 0) / 2 + 1 / decomposition.n_samples
+    return first, float(spread * first**2)
+
+
+def _box_limit(first: float, second: float, tail: float) -> float:
+    """Return the limit of the scaled chi-square that has Q's mean and variance (Box, 1954)."""
+    from scipy.special import chdtri
+
+    return second / first * float(chdtri(first**2 / second, tail))
+
+
+def _predictive_limit(decomposition: Decomposition, source: Source, tail: float) -> float:
+    """Return the bound on one more value like the cross-validated Qs.
+
+    Their cube roots are close to normal, and Student's t allows for how few they are.
+    """
+    from scipy.special import stdtrit
+
+    values, weights = sample_rows(source).joined()
+    n, roots = decomposition.n_samples, np.cbrt(held_out_residuals(decomposition, values, weights))
+    mean = np.average(roots, weights=weights)
+    variance = np.average((roots - mean) ** 2, weights=weights) * (n + 1) / (n - 1)
+    return float(mean + stdtrit(n - 1, 1 - tail) * np.sqrt(variance)) ** 3

@@ -1,0 +1,61 @@
+"""Hold rows in memory: all of them where they fit a budget, and evenly spaced ones otherwise."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import reduce
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenlens.engine import Block, Source, dense
+
+# Cells handled at a time: a few megabytes.
+CHUNK_CELLS = 2**19
+
+
+@dataclass(frozen=True)
+class Sample:
+    """One in every `stride` rows, in about `max_cells` cells at most. Blocks have weights."""
+
+    blocks: tuple[Block, ...]
+    max_cells: float
+    stride: int = 1
+
+    def merge(self, other: Self) -> Self:
+        """Return the sample of both sets of rows."""
+        stride = max(self.stride, other.stride)
+        blocks = self._thinned(stride).blocks + other._thinned(stride).blocks
+        merged = type(self)(blocks, self.max_cells, stride)
+        too_many = sum(block.values.size for block in blocks) > self.max_cells
+        return merged._thinned(2 * stride) if too_many else merged
+
+    def joined(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        """Return a copy of the values, and the weights."""
+        values, weights = map(np.concatenate, zip(*self.blocks, strict=True))
+        return values, weights
+
+    def _thinned(self, stride: int) -> Self:
+        if stride == self.stride:
+            return self
+        values, weights = self.joined()
+        step = stride // self.stride
+        return type(self)((Block(values[::step].copy(), weights[::step]),), self.max_cells, stride)
+
+
+def sample_rows(source: Source, max_cells: float = np.inf) -> Sample:
+    """Return the rows of `source` that have any weight, thinned to fit `max_cells`."""
+
+    def summarise(block: Block) -> Sample:
+        return reduce(Sample.merge, (Sample((Block(*rows),), max_cells) for rows in chunks(block)))
+
+    return source.reduce(summarise, Sample.merge)
+
+
+def chunks(block: Block) -> Iterator[tuple[NDArray[np.float64], NDArray[np.float64]]]:
+    """Yield at least one dense chunk of values and weights, without the rows of weight 0."""
+    n_rows, width = block.values.shape
+    for part in block.split(max(CHUNK_CELLS // width, 1)) if n_rows else [block]:
+        values = dense(part.values)
+        weights = np.ones(len(values)) if part.weights is None else part.weights
+        yield (values, weights) if weights.all() else (values[weights > 0], weights[weights > 0])

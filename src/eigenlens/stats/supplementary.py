@@ -1,0 +1,130 @@
+"""Place columns that took no part in the fit among the components.
+
+Each summary is made for one block of fitted rows, and summaries of separate blocks merge.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenlens.engine import Block, Decomposition, Moments, block_moments, merge
+from eigenlens.stats.interpretation import deviations, ratio
+
+
+@dataclass(frozen=True)
+class NumericSums:
+    """The joint moments of one numeric column and the scores, over the rows that have both."""
+
+    moments: Moments
+
+    def merge(self, other: Self) -> Self:
+        """Return the sums over both sets of rows."""
+        return type(self)(merge(self.moments, other.moments))
+
+    @property
+    def correlations(self) -> NDArray[np.float64]:
+        """The column's correlation with each component. Its square is the cos²."""
+        scatter = self.moments.scatter
+        spreads = np.sqrt(scatter.diagonal())
+        return ratio(scatter[0, 1:], spreads[0] * spreads[1:])
+
+
+def numeric_sums(
+    scores: NDArray[np.float64],
+    column: NDArray[np.float64],
+    weights: NDArray[np.float64] | None = None,
+) -> NumericSums:
+    """Summarise a block. Rows where the column or the scores are missing are passed over."""
+    joint = np.column_stack([column, scores])
+    present = np.isfinite(joint).all(axis=1)
+    block = Block(joint[present], None if weights is None else weights[present])
+    return NumericSums(block_moments(block))
+
+
+@dataclass(frozen=True)
+class CategorySums:
+    """Totals for each level of one categorical column.
+
+    Attributes
+    ----------
+    weights : ndarray of shape (levels,)
+        The rows at each level, or their weight.
+    scores, deviations : ndarray of shapes (levels, k) and (levels, p)
+        Weighted sums of the scores, and of the centred and scaled rows.
+    squares : ndarray of shape (k,)
+        The weighted sum of squared scores, over all levels.
+    """
+
+    weights: NDArray[np.float64]
+    scores: NDArray[np.float64]
+    deviations: NDArray[np.float64]
+    squares: NDArray[np.float64]
+
+    def merge(self, other: Self) -> Self:
+        """Return the sums over both sets of rows. Either may know of more levels."""
+        return type(self)(
+            _add(self.weights, other.weights),
+            _add(self.scores, other.scores),
+            _add(self.deviations, other.deviations),
+            self.squares + other.squares,
+        )
+
+    @property
+    def centroids(self) -> NDArray[np.float64]:
+        """The mean scores of each level."""
+        return ratio(self.scores, self.weights[:, None])
+
+    @property
+    def cos2(self) -> NDArray[np.float64]:
+        """The share of each centroid's squared distance from the centre along each component."""
+        return ratio(self.scores**2, np.sum(self.deviations**2, axis=1, keepdims=True))
+
+    @property
+    def eta2(self) -> NDArray[np.float64]:
+        """The share of each component's variance that lies between the levels."""
+        offsets, scatter = self._about_the_mean()
+        return ratio(self.weights @ offsets**2, scatter)
+
+    def v_tests(self, n_samples: float) -> NDArray[np.float64]:
+        """Return each centroid as a z-score, against drawing as many of the rows at random.
+
+        `n_samples` is the number of rows with a level, or their effective number.
+        """
+        offsets, scatter = self._about_the_mean()
+        total = self.weights.sum()
+        odds = ratio(self.weights, total - self.weights)
+        return offsets * np.sqrt(ratio((n_samples - 1) * total * odds[:, None], scatter))
+
+    def _about_the_mean(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+        # Rows without a level are absent, so the scores of the rest need not average zero.
+        total = self.weights.sum()
+        mean = ratio(self.scores.sum(axis=0), total)
+        return self.centroids - mean, np.maximum(self.squares - total * mean**2, 0)
+
+
+def category_sums(
+    decomposition: Decomposition,
+    values: NDArray[np.float64],
+    codes: NDArray[np.integer],
+    weights: NDArray[np.float64] | None = None,
+) -> CategorySums:
+    """Summarise a block, given each row's level from 0. A negative code means no level."""
+    order = np.flatnonzero((codes >= 0) & ~np.isnan(values[:, 0]))
+    order = order[np.argsort(codes[order], kind="stable")]
+    rows, n_levels = deviations(decomposition, values[order]), int(codes.max(initial=-1)) + 1
+    weights = np.ones(len(order)) if weights is None else weights[order]
+    squares = weights @ (rows @ decomposition.components.T) ** 2
+    levels, starts = np.unique(codes[order], return_index=True)
+    totals, sums = np.zeros(n_levels), np.zeros((n_levels, values.shape[1]))
+    totals[levels] = np.add.reduceat(weights, starts)
+    sums[levels] = np.add.reduceat(rows * weights[:, None], starts)
+    real = decomposition.variances > 0
+    return CategorySums(totals, sums @ decomposition.components.T * real, sums, squares * real)
+
+
+def _add(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
+    longer, shorter = (a.copy(), b) if len(a) >= len(b) else (b.copy(), a)
+    longer[: len(shorter)] += shorter
+    return longer
