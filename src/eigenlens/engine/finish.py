@@ -80,4 +80,5 @@ def _with_signs(components: Array, tie: float) -> Array:
     sizes = np.abs(components)
     first = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - tie)).argmax(axis=1)
     signs = np.sign(components[np.arange(len(components)), first])
-    return np.multiply(components, signs[:, None], order="C")
+    signed: Array = np.multiply(components, signs[:, None], order="C")
+    return signed

@@ -9,7 +9,7 @@ from eigenlens.engine.accuracy import EPSILON
 from eigenlens.engine.decomposition import Decomposition
 from eigenlens.engine.finish import finish
 from eigenlens.engine.moments import Moments, gather_moments
-from eigenlens.engine.scaling import RangeError, in_range, scaling_of
+from eigenlens.engine.scaling import RangeError, in_range
 from eigenlens.engine.settings import Settings, SolverName
 from eigenlens.engine.solvers.choice import (
     Choice,
@@ -22,7 +22,7 @@ from eigenlens.engine.solvers.choice import (
 from eigenlens.engine.solvers.direct import solve_matrix
 from eigenlens.engine.solvers.krylov import OutOfBudget, solve_krylov
 from eigenlens.engine.solvers.lanczos import Budget
-from eigenlens.engine.solvers.problem import Problem
+from eigenlens.engine.solvers.problem import FEWER, Problem, pose
 from eigenlens.engine.solvers.spaces import ColumnSpace, RowSpace, Space
 from eigenlens.engine.solvers.svd import solve_svd
 from eigenlens.engine.sources.array import ArraySource
@@ -34,7 +34,6 @@ from eigenlens.memory import fits_in_memory, require_memory
 
 # With no more columns than this, the covariance is cheap enough to form without counting rows.
 _FEW_COLUMNS = 1024
-_FEWER = "Keep fewer components, or use fewer columns."
 
 
 def decompose(source: Source, settings: Settings) -> Decomposition:
@@ -46,26 +45,12 @@ def decompose_with_moments(
     source: Source, settings: Settings
 ) -> tuple[Decomposition, Moments | None]:
     """Return the principal components, and the full moments if the solver gathered them."""
-    if not source.n_columns:
-        raise InputError(
-            f"Found 0 feature(s) (shape=({source.n_rows or 0}, 0)) while a minimum of 1 is "
-            "required: the data has no columns."
-        )
     try:
         return _solve(source, settings)
     except RangeError:
         if not settings.standardize:
             raise
         return _in_safe_units(source, settings), None
-
-
-def decompose_moments(moments: Moments, settings: Settings) -> Decomposition:
-    """Return the principal components of rows that cannot be read again."""
-    problem = _problem(moments, settings, np.float64)
-    covariance = problem.scaling.covariance(moments, settings)
-    pairs = solve_matrix(covariance, moments.epsilon, problem, space=None)
-    assert pairs is not None
-    return finish(pairs, problem, "covariance", "the rows are read once", covariance=covariance)
 
 
 def _solve(source: Source, settings: Settings) -> tuple[Decomposition, Moments | None]:
@@ -81,7 +66,7 @@ def _solve(source: Source, settings: Settings) -> tuple[Decomposition, Moments |
     choice = choose(shape, settings, fits_in_memory)
     if choice.solver != "covariance":
         moments = moments or gather_moments(source, full=False)
-        problem = _problem(moments, settings, source.dtype)
+        problem = pose(moments, settings, source.dtype)
         narrow = shape.narrow and source.dtype is np.float32 and in_range(moments, np.float32)
         precisions = _precisions(narrow and _unweighted(moments), settings)
         if choice.solver == "krylov":
@@ -102,12 +87,12 @@ def _by_covariance(
     source: Source, settings: Settings, reason: str
 ) -> tuple[Decomposition, Moments]:
     width = source.n_columns
-    require_memory(matrix_bytes(width), "The covariance matrix", _FEWER)
+    require_memory(matrix_bytes(width), "The covariance matrix", FEWER)
     for precision in _precisions(source.dtype is np.float32, settings):
         moments = gather_moments(source, precision)
         if precision is np.float32 and not in_range(moments, precision):
             continue
-        problem = _problem(moments, settings, source.dtype)
+        problem = pose(moments, settings, source.dtype)
         covariance = problem.scaling.covariance(moments, settings)
         space = partial(ColumnSpace, source, problem.scaling)
         if pairs := solve_matrix(covariance, moments.epsilon, problem, space):
@@ -155,7 +140,7 @@ def _handed_over(choice: Choice) -> Choice:
     fallback: SolverName | None = choice.fallback
     if fallback is None:
         raise InputError(
-            f"The Krylov solver did not converge, and no other fits in memory.\n{_FEWER}"
+            f"The Krylov solver did not converge, and no other fits in memory.\n{FEWER}"
         )
     return Choice(fallback, "Krylov had not converged by the time that this solver takes")
 
@@ -185,29 +170,15 @@ def _unweighted(moments: Moments) -> bool:
     return moments.weight == moments.square_weight == moments.n_rows
 
 
-def _problem(moments: Moments, settings: Settings, dtype: Precision) -> Problem:
-    scaling = scaling_of(moments, settings)
-    keep, most, width = settings.keep, scaling.n_components, len(scaling.mean)
-    if isinstance(keep, int) and keep > most:
-        raise InputError(
-            f"{keep} components were asked for, but {scaling.n_rows:,} rows and {width:,} "
-            f"columns give at most {most:,} (n_samples={scaling.n_rows}, n_features={width}).\n"
-            f"Keep {most:,} or fewer."
-        )
-    if not callable(keep):
-        count = most if keep is None else keep
-        require_memory(24 * count * width, f"Keeping {count:,} components", _FEWER)
-    return Problem(scaling, settings, dtype)
-
-
 def _in_safe_units(source: Source, settings: Settings) -> Decomposition:
-    """Standardise columns whose squares overflow or vanish, by first scaling each by a power of 2."""
+    """Standardise columns whose squares overflow or vanish, after scaling each by a power of 2."""
 
     def largest(block: Block) -> Array:
         sizes: Array = np.abs(dense(block.values)).max(axis=0, initial=0)
         return sizes
 
-    _, exponents = np.frexp(source.through(lambda block: block).reduce(largest, np.maximum))
+    in_parts = source.through(lambda block: block)
+    _, exponents = np.frexp(in_parts.reduce(largest, lambda a, b: np.maximum(a, b)))
     rescaled = source.through(
         lambda block: Block(np.ldexp(dense(block.values), -exponents), block.weights)
     )

@@ -1,5 +1,6 @@
 """From rows to scores and back, in tiles, with no centred copy of the data."""
 
+from collections.abc import Callable
 from functools import partial
 from math import isfinite
 from typing import Any, NamedTuple
@@ -24,10 +25,13 @@ from eigenlens.engine.storage.kinds import (
     take_rows,
 )
 from eigenlens.engine.storage.products import multiply
+from eigenlens.engine.storage.results import converter
 from eigenlens.engine.threads import in_threads
 
 # Up to this many cells are one tile, for which planning would take longer than the product.
 _ONE_TILE = 2**13
+# A function of rows gets this many cells at a time, so that its copies stay small.
+_MAPPED_CELLS = 2**17
 # Centring is left until after the product while each mean is within this many spreads of 0.
 _MILD_OFFSET: dict[Precision, float] = {np.float32: 2.0, np.float64: 32.0}
 # Whitening in float32 is accurate to about 1e-4 while variances are within this ratio.
@@ -45,13 +49,20 @@ class Axes(NamedTuple):
 
 
 def project(
-    axes: Decomposition | Axes, data: Any, whiten: bool = False, check: bool = False
+    axes: Decomposition | Axes,
+    data: Any,
+    whiten: bool = False,
+    check: bool = False,
+    fill: Callable[[Array], Array] | None = None,
 ) -> Matrix:
     """Return the scores of `data`, in its own array library and lazily for Dask.
 
-    A row that holds NaN gets NaN scores or, with `check`, raises an error.
+    A row that holds NaN gets NaN scores or, with `check`, raises an error. Given `fill`, rows
+    pass through it first, and only infinity is an error.
     """
     values = as_matrix(data)
+    if fill is not None:
+        return map_rows(values, lambda rows: project(axes, fill(rows), whiten), len(axes.variances))
     matrix = axes.components.T
     if axes.scale is not None:
         matrix = matrix / axes.scale[:, None]
@@ -94,6 +105,29 @@ def reconstruct(
         matrix = matrix * axes.scale
     matrix = matrix.astype(result_precision(values), copy=False)
     return multiply_rows(values, None, matrix, -axes.mean, check)
+
+
+def map_rows(
+    values: Matrix, function: Callable[[Array], Array], width: int, check: bool = False
+) -> Matrix:
+    """Return what `function` makes of the rows, a few at a time, in the library of `values`.
+
+    Infinity is an error, and with `check` so is NaN.
+    """
+    if is_dask(values):
+        lazily = partial(map_rows, function=function, width=width, check=check)
+        return DaskSource(values).map(lazily, width)
+    n_rows, n_columns = values.shape
+    out, height = np.empty((n_rows, width)), max(1, _MAPPED_CELLS // n_columns)
+
+    def fill(rows: tuple[int, int]) -> None:
+        for start in range(*rows, height):
+            part = host(take_rows(values, start, min(start + height, rows[1])))
+            require_finite(part, allow_nan=not check)
+            out[start : start + len(part)] = function(part).reshape(len(part), width)
+
+    in_threads(fill, row_ranges(n_rows, 0 if is_on_device(values) else n_rows * n_columns))
+    return converter(values)(out)
 
 
 def multiply_rows(

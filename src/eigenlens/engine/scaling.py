@@ -1,4 +1,4 @@
-"""Standardising as a shift and a scale, worked out from the moments and never applied to the data."""
+"""Standardising as a shift and a scale, worked out from the moments."""
 
 from math import isfinite
 from typing import NamedTuple

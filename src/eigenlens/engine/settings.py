@@ -52,7 +52,7 @@ class Settings:
 
 
 def share_rule(fraction: float) -> Rule:
-    """Keep the fewest components that together explain `fraction` of the variance."""
+    """Keep the fewest components that explain over `fraction` of the variance, or all of it."""
 
     def rule(spectrum: Spectrum) -> int:
         known = len(spectrum.variances)
@@ -60,6 +60,6 @@ def share_rule(fraction: float) -> Rule:
         if fraction >= 1:
             return non_null if spectrum.complete or non_null < known else known
         shares = np.cumsum(spectrum.variances) / spectrum.total
-        return min(int(np.searchsorted(shares, fraction - _SHARE_ROUNDING)) + 1, non_null)
+        return min(int(np.searchsorted(shares, fraction + _SHARE_ROUNDING)) + 1, non_null)
 
     return rule

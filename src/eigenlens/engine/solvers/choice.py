@@ -55,7 +55,7 @@ def choose(shape: Shape, settings: Settings, fits: Callable[[float], bool]) -> C
     """Return the solver that should be quickest among those whose memory `fits`."""
     n, p, keep = shape.n_rows, shape.n_columns, settings.keep
     if settings.solver in ("covariance", "svd") or (settings.solver == "gram" and shape.in_memory):
-        return Choice(settings.solver, "it was asked for")  # type: ignore[arg-type]
+        return Choice(settings.solver, "it was asked for")
     if settings.solver == "auto" and p <= min(n, costs.ALWAYS_DIRECT):
         return Choice("covariance", f"{p} columns make a small matrix, formed in one pass")
 

@@ -35,6 +35,8 @@ def solve_krylov(
     _, width = costs.best_width(space.size, count, budget.product_cost)
     values, vectors = np.empty(0), np.empty((0, space.size))
     strong, residual = 0, 0.0
+    # Weak variances are measured after strong vectors are removed, so those must be exact.
+    dtype = np.float64 if staged else problem.dtype
 
     def missing(estimates: Array) -> int:
         return max(problem.needed(np.concatenate([values, estimates]) * unit), least) - len(values)
@@ -60,8 +62,6 @@ def solve_krylov(
             locked=vectors,
             at_least=max(count - len(values), 1),
         )
-        # Weak variances are measured after strong vectors are removed, so those must be exact.
-        dtype = np.float64 if staged else problem.dtype
         found = lanczos(search, width, budget)
         if found is None:
             raise OutOfBudget

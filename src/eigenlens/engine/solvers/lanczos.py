@@ -63,7 +63,9 @@ def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, 
     size, precision, fixed = search.size, search.precision, len(search.locked)
     random, epsilon = np.random.default_rng([size, fixed]), np.finfo(precision).eps
     room = size - fixed
-    basis = np.empty((fixed + _capacity(search.at_least, width, room, size), size), precision)
+    basis: Array = np.empty(
+        (fixed + _capacity(search.at_least, width, room, size), size), precision
+    )
     basis[:fixed] = search.locked
     projected = np.zeros((len(basis) - fixed,) * 2)
     noise = random.standard_normal((min(width, room), size), dtype=precision)
@@ -74,7 +76,7 @@ def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, 
     for _ in range(_MAX_STEPS):
         start, used = used, used + len(block)
         basis[fixed + start : fixed + used] = block
-        image = search.multiply(block).astype(precision, copy=False)
+        image: Array = search.multiply(block).astype(precision, copy=False)
         if fixed:
             image -= (image @ basis[:fixed].T) @ basis[:fixed]
         # The image lies along this block, the one before it, and the next: a three-term recurrence.
@@ -102,7 +104,7 @@ def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, 
             residuals = np.sqrt(np.abs(((last @ outside) * last).sum(axis=1)))
             met = wanted <= used and (residuals <= search.tolerance(values)[:wanted]).all()
             if met or used == room:
-                vectors = mixes[:wanted].astype(precision) @ basis[fixed : fixed + used]
+                vectors = _mix(mixes[:wanted], basis[fixed : fixed + used])
                 return values[:wanted], vectors.astype(float), residuals
         if budget.left < 0:
             return None
@@ -121,12 +123,17 @@ def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, 
                 projected = np.pad(projected, (0, capacity - len(projected)))
             else:
                 kept = min((used + wanted) // 2, used - width)
-                ritz = mixes[:kept].astype(precision) @ basis[fixed : fixed + used]
+                ritz = _mix(mixes[:kept], basis[fixed : fixed + used])
                 basis[fixed : fixed + kept] = ritz
                 projected[:] = 0
                 projected[range(kept), range(kept)] = values[:kept]
                 used, coupled = kept, 0
     return None
+
+
+def _mix(mixes: Array, basis: Array) -> Array:
+    mixed: Array = mixes.astype(basis.dtype) @ basis
+    return mixed
 
 
 def _capacity(wanted: int, width: int, room: int, size: int) -> int:

@@ -4,9 +4,14 @@ from typing import NamedTuple
 
 import numpy as np
 
-from eigenlens.engine.scaling import Scaling
+from eigenlens.engine.moments import Moments
+from eigenlens.engine.scaling import Scaling, scaling_of
 from eigenlens.engine.settings import Settings, Spectrum
 from eigenlens.engine.storage.kinds import Array, Precision
+from eigenlens.errors import InputError
+from eigenlens.memory import require_memory
+
+FEWER = "Keep fewer components, or use fewer columns."
 
 
 class Problem(NamedTuple):
@@ -43,6 +48,22 @@ class Problem(NamedTuple):
         if ended and len(known) < scaling.n_components:
             return np.concatenate([known, np.zeros(scaling.n_components - len(known))])
         return known
+
+
+def pose(moments: Moments, settings: Settings, dtype: Precision) -> Problem:
+    """Return the problem of decomposing rows with these moments, if it has an answer."""
+    scaling = scaling_of(moments, settings)
+    keep, most, width = settings.keep, scaling.n_components, len(scaling.mean)
+    if isinstance(keep, int) and keep > most:
+        raise InputError(
+            f"{keep} components were asked for, but {scaling.n_rows:,} rows and {width:,} "
+            f"columns give at most {most:,} (n_samples={scaling.n_rows}, n_features={width}).\n"
+            f"Keep {most:,} or fewer."
+        )
+    if not callable(keep):
+        count = most if keep is None else keep
+        require_memory(24 * count * width, f"Keeping {count:,} components", FEWER)
+    return Problem(scaling, settings, dtype)
 
 
 class Eigenpairs(NamedTuple):

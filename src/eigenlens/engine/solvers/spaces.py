@@ -118,10 +118,10 @@ class RowSpace:
         source = self.source
         gram = source.reduce(
             lambda block: cross_products(block, None, source.dtype)[1],
-            np.add,
+            lambda a, b: a + b,
             footprint=8 * self.size * (2 * self.size + 1024),
         )
-        return self._centre(self._centre(gram).T) * self.gain**2
+        return self._centre(self._centre(gram * self.gain**2).T)
 
     def multiply(self, vectors: Array, precision: Precision) -> tuple[Array, Array]:
         product = partial(

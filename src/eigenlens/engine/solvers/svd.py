@@ -37,4 +37,4 @@ def solve_svd(source: Source, scaling: Scaling) -> Eigenpairs:
 def _stack(upper: Array, lower: Array) -> Array:
     """Return at most p rows with the same cross-products as `upper` and `lower` together."""
     rows = np.concatenate([upper, lower])
-    return np.linalg.qr(rows, mode="r") if len(rows) > rows.shape[1] else rows
+    return np.asarray(np.linalg.qr(rows, mode="r")) if len(rows) > rows.shape[1] else rows

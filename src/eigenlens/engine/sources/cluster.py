@@ -24,7 +24,7 @@ Reader = Callable[[], Iterable[Block]]
 
 
 class PartsSource(Source):
-    """Parts that workers read. Each is a picklable function that yields blocks, or a task for one."""
+    """Parts that workers read. Each is a picklable function that yields blocks, or its task."""
 
     fetch_cost = StreamSource.fetch_cost
 

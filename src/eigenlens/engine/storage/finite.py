@@ -3,7 +3,7 @@
 import numpy as np
 
 from eigenlens.engine.storage.block import Block
-from eigenlens.engine.storage.kinds import Matrix, host, is_sparse
+from eigenlens.engine.storage.kinds import Array, Matrix, host, is_sparse
 from eigenlens.errors import InputError
 
 # The search holds about this many cells at once.
@@ -29,17 +29,21 @@ class MissingValueError(NonFiniteError):
     _message = 'Input contains NaN in column {}. Drop the row, or pass missing="impute".'
 
 
-def require_finite(values: Matrix) -> None:
+def require_finite(values: Matrix, allow_nan: bool = False) -> None:
     """Raise an error for the first NaN or infinity in `values`, if there is one."""
+
+    def is_bad(cells: Array) -> Array:
+        return np.isinf(cells) if allow_nan else ~np.isfinite(cells)
+
     if is_sparse(values):
-        bad = np.flatnonzero(~np.isfinite(values.data))
+        bad = np.flatnonzero(is_bad(values.data))
         if len(bad):
             raise _error(values.data[bad[0]], values.indices[bad[0]])
         return
     for part in Block(values).split(max(1, _SEARCH_CELLS // values.shape[1])):
         cells = host(part.values)
-        if not (finite := np.isfinite(cells)).all():
-            row, column = np.unravel_index(finite.argmin(), finite.shape)
+        if (bad := is_bad(cells)).any():
+            row, column = np.unravel_index(bad.argmax(), bad.shape)
             raise _error(cells[row, column], column)
 
 

@@ -32,7 +32,7 @@ class LazyRows:
 
 
 def is_dense(values: Matrix) -> bool:
-    return isinstance(values, np.ndarray | LazyRows)
+    return isinstance(values, (np.ndarray, LazyRows))
 
 
 def is_sparse(values: Matrix) -> bool:
@@ -61,7 +61,9 @@ def namespace(values: Matrix) -> Any:
 
 def host(values: Matrix) -> Array:
     """Return `values` as a NumPy array of its own dtype."""
-    if is_dense(values):
+    if type(values) is np.ndarray:
+        return values
+    if is_dense(values) or is_dask(values):
         return np.asarray(values)
     if is_sparse(values):
         return np.asarray(values.toarray())

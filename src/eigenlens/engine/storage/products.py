@@ -42,7 +42,7 @@ def _tile_rows(width: int, at_least: int) -> int:
 def column_sums(block: Block, origin: Array | None) -> tuple[Array, Array]:
     """Return the weighted sums of A's columns and of their squares."""
     values, weights = block
-    n_rows, width = values.shape
+    _n_rows, width = values.shape
     sums, squares = np.zeros((2, width))
     for rows, tile in tiles(values, origin, np.float64, _tile_rows(width, 16)):
         weight = beside(np.ones(tile.shape[0]) if weights is None else weights[rows], tile)

@@ -1,0 +1,1 @@
+"""Speed against the peers. See docs/performance.md."""

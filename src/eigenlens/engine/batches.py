@@ -1,0 +1,38 @@
+"""Exact PCA of rows that arrive in batches and cannot be read again."""
+
+import numpy as np
+
+from eigenlens.engine.decomposition import Decomposition
+from eigenlens.engine.finish import finish
+from eigenlens.engine.moments import Moments, gather_moments, merge
+from eigenlens.engine.scaling import RangeError
+from eigenlens.engine.settings import Settings
+from eigenlens.engine.solvers.choice import matrix_bytes
+from eigenlens.engine.solvers.direct import solve_matrix
+from eigenlens.engine.solvers.problem import pose
+from eigenlens.engine.sources.base import Source
+from eigenlens.memory import require_memory
+
+
+def add_batch(moments: Moments | None, batch: Source) -> Moments:
+    """Return the moments of the rows so far and of `batch` together."""
+    if moments is None:
+        require_memory(
+            matrix_bytes(batch.n_columns),
+            f"The covariance matrix of {batch.n_columns:,} columns, which partial_fit keeps,",
+            "Use fit on a sparse matrix, a memory map or a Dask array, which needs no such matrix.",
+        )
+    added = gather_moments(batch)
+    total = added if moments is None else merge(moments, added)
+    if not np.isfinite(total.squares).all():
+        raise RangeError
+    return total
+
+
+def decompose_moments(moments: Moments, settings: Settings) -> Decomposition:
+    """Return the principal components from moments alone. Variances lost in rounding are 0."""
+    problem = pose(moments, settings, np.float64)
+    covariance = problem.scaling.covariance(moments, settings)
+    pairs = solve_matrix(covariance, moments.epsilon, problem, space=None)
+    assert pairs is not None
+    return finish(pairs, problem, "covariance", "the rows are read once", covariance=covariance)
