@@ -1,0 +1,98 @@
+"""Everything that one analysis has found, as numbers. The summary, JSON and tables word it."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+
+import numpy as np
+
+from eigenlens.analysis.counts import Counts
+from eigenlens.analysis.options import Options
+from eigenlens.analysis.reading import Census
+from eigenlens.analysis.survey import Survey
+from eigenlens.engine import Array, Decomposition
+from eigenlens.model import Model
+from eigenlens.stats import interpretation
+from eigenlens.stats.adequacy import Adequacy, Undefined, adequacy
+from eigenlens.stats.bootstrap import Intervals
+from eigenlens.tables import Roles
+
+# KMO inverts the correlation matrix, which takes a tenth of a second at this width.
+_QUICK_ADEQUACY = 1000
+
+
+@dataclass(frozen=True)
+class Findings:
+    """What is said of measurements here is said of the rotated components, if there are any."""
+
+    name: str
+    options: Options
+    roles: Roles
+    notes: tuple[str, ...]
+    census: Census
+    model: Model
+    intervals: Intervals | None
+    survey: Survey = Survey()
+
+    @property
+    def fit(self) -> Decomposition:
+        return self.model.decomposition
+
+    @cached_property
+    def counts(self) -> Counts:
+        return Counts.of(self.model)
+
+    @cached_property
+    def adequacy(self) -> Adequacy | Undefined:
+        return adequacy(self.fit)
+
+    @property
+    def adequacy_is_quick(self) -> bool:
+        return len(self.fit.mean) <= _QUICK_ADEQUACY
+
+    @property
+    def variances(self) -> Array:
+        rotation = self.model.rotation
+        return rotation.variances(self.fit) if rotation else self.fit.variances
+
+    @property
+    def correlations(self) -> Array:
+        """Between each measurement and each score."""
+        plain, rotation = interpretation.correlations(self.fit), self.model.rotation
+        return plain @ rotation.matrix @ rotation.correlations if rotation else plain
+
+    @property
+    def contributions(self) -> Array:
+        """Each measurement's share of each component."""
+        if self.model.rotation is None:
+            return interpretation.variable_contributions(self.fit)
+        squares = self.model.loadings**2
+        return interpretation.ratio(squares, squares.sum(axis=0))
+
+    @property
+    def communalities(self) -> Array:
+        return interpretation.communalities(self.fit)
+
+    @property
+    def loading_intervals(self) -> Array | None:
+        """The low and the high ends, each shaped as the loadings."""
+        if self.intervals is None:
+            return None
+        return self.intervals.rotated_loadings if self.model.rotation else self.intervals.loadings
+
+    @property
+    def constant_columns(self) -> list[str]:
+        return [self.model.names[column] for column in np.flatnonzero(self.fit.constant)]
+
+    @property
+    def missing_cells(self) -> dict[str, int]:
+        """The gaps in each column that has some, the most first."""
+        cells = self.census.missing_cells
+        order = np.argsort(-cells, kind="stable")[: np.count_nonzero(cells)]
+        return {self.model.names[column]: int(cells[column]) for column in order}
+
+    def with_survey(self, survey: Survey) -> "Findings":
+        """Return the findings after a pass over the rows, whose cuts go into the model."""
+        model, found = self.model, survey.classification
+        if found:
+            model = replace(model, thresholds=found.thresholds, class_type=found.class_type)
+        return replace(self, model=model, survey=survey)

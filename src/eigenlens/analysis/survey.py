@@ -1,0 +1,114 @@
+"""The one further pass, shared by everything that needs each row's scores."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from itertools import chain
+from typing import TYPE_CHECKING
+
+import numpy as np
+
+from eigenlens.analysis.reading import Reader
+from eigenlens.analysis.related import (
+    Categories,
+    Classes,
+    Classification,
+    Quantity,
+    as_numbers,
+    as_text,
+    is_quantity,
+)
+from eigenlens.analysis.unusual import Unusual
+from eigenlens.engine import Array
+from eigenlens.model.model import LimitPair, Model
+from eigenlens.model.scoring import Scored, score_batches
+from eigenlens.tables import Batch, Roles
+
+if TYPE_CHECKING:
+    from eigenlens.charts import Rows
+
+
+@dataclass(frozen=True)
+class Survey:
+    """What the rows showed. Its size does not grow with their number."""
+
+    #: For the label, if it names groups, and each supplementary column that does.
+    categories: dict[str, Categories] = field(default_factory=dict)
+    #: For those that are numeric, their correlations with the scores.
+    correlations: dict[str, Array] = field(default_factory=dict)
+    #: Those that have too many groups to tally.
+    too_varied: tuple[str, ...] = ()
+    unusual: Unusual | None = None
+    classification: Classification | None = None
+    sample: "Rows | None" = None
+
+
+def survey_rows(
+    reader: Reader,
+    model: Model,
+    *,
+    limits: LimitPair | None = None,
+    sample: bool = False,
+    each: Callable[[Scored], None] | None = None,
+) -> Survey:
+    """Score every row.
+
+    With `limits`, tally outliers; with `sample`, choose rows for the charts; and give `each` every
+    block.
+    """
+    roles = reader.table.roles
+    blocks = score_batches(model, reader.batches("Scoring rows"))
+    first = next(blocks)
+    related = _related(roles, first.batch)
+    unusual = Unusual(limits, roles.id) if limits else None
+    classes = None if roles.classify is None else Classes(roles.classify)
+    coloured = isinstance(related.get(roles.label or ""), Quantity)
+    sampler = _Sampler(roles, coloured) if sample else None
+
+    tallies = [tally.add for tally in (*related.values(), unusual, classes, sampler) if tally]
+    for block in chain([first], blocks):
+        for add in [*tallies, each] if each else tallies:
+            add(block)
+
+    return Survey(
+        categories={n: t for n, t in related.items() if isinstance(t, Categories) and t.sums},
+        correlations={
+            n: t.sums.correlations for n, t in related.items() if isinstance(t, Quantity) and t.sums
+        },
+        too_varied=tuple(name for name, tally in related.items() if not tally.sums),
+        unusual=unusual,
+        classification=classes.classification(model) if classes else None,
+        sample=sampler.rows if sampler else None,
+    )
+
+
+def _related(roles: Roles, first: Batch) -> dict[str, Categories | Quantity]:
+    numeric = {name: first.extras[name].dtype.is_float() for name in roles.supplementary}
+    if roles.label is not None:
+        numeric = {roles.label: is_quantity(first.extras[roles.label])} | numeric
+    return {name: (Quantity if yes else Categories)(name) for name, yes in numeric.items()}
+
+
+@dataclass
+class _Sampler:
+    roles: Roles
+    coloured: bool  #: Whether the label is a quantity.
+    rows: "Rows | None" = None
+
+    def add(self, block: Scored) -> None:
+        from eigenlens.charts import Rows, sample_rows
+
+        roles, batch = self.roles, block.batch
+        as_label = as_numbers if self.coloured else as_text
+        t2, q = block.distances
+        rows = Rows(
+            numbers=block.start + np.arange(len(batch.values)),
+            scores=block.scores,
+            values=batch.values,
+            weights=batch.weights,
+            names=None if roles.id is None else batch.extras[roles.id],
+            label=None if roles.label is None else as_label(batch.extras[roles.label]),
+            target=None if roles.classify is None else as_text(batch.extras[roles.classify]),
+            t2=t2,
+            q=q,
+        )
+        self.rows = sample_rows([rows] if self.rows is None else [self.rows, rows])
