@@ -29,7 +29,7 @@ def held_out_residuals(
     # The other rows have their own mean, which lies further from the row.
     reach = 1 / (1 - lost) if decomposition.centered else np.ones(len(values))
     rows = deviations(decomposition, values)
-    variances, scores, axes = _principal_axes(rows, shares, k + _NEIGHBOURS)
+    variances, scores, axes = _principal_axes(rows, shares, decomposition.components[:k])
     column_squares = np.einsum("i,ij,ij->j", shares, rows, rows)
 
     residuals = np.empty(len(rows))
@@ -45,28 +45,27 @@ def held_out_residuals(
             squares *= np.where(left > _ALL_OF_IT, ratio(divisors, left), 1)
         residuals[part] = squares.sum(axis=1)
 
-    # Filled cells have no residual, but the decomposition knows what they would have had.
-    expected = decomposition.total_variance - decomposition.variances.sum()
-    seen = variances[k:].sum() * n / (n - decomposition.ddof)
-    filled = decomposition.total_variance * (n - decomposition.ddof) / n > column_squares.sum() * (
-        1 + 1e-9
-    )
-    return residuals * reach**2 * (expected / seen if filled and 0 < seen < expected else 1)
+    return residuals * reach**2
 
 
 def _principal_axes(
-    rows: Matrix, shares: NDArray[np.float64], count: int
+    rows: Matrix, shares: NDArray[np.float64], kept: Matrix
 ) -> tuple[NDArray[np.float64], Matrix, Matrix]:
-    """Return all the variances and scores, and the first `count` components."""
-    roots = np.sqrt(shares)[:, None]
-    if rows.shape[1] <= len(rows):
-        _, spreads, axes = np.linalg.svd(np.linalg.qr(rows * roots, mode="r"))
-        return spreads**2, rows @ axes.T, axes[:count]
-    variances, vectors = np.linalg.eigh(rows @ rows.T * roots * roots.T)
-    real = np.flatnonzero(variances > len(rows) * np.finfo(float).eps * variances[-1])[::-1]
-    variances, vectors = variances[real], vectors[:, real]
-    axes = (vectors[:, :count] * roots / np.sqrt(variances[:count])).T @ rows
-    return variances, vectors * np.sqrt(variances) / roots, axes
+    """Return all the variances and scores, and the kept components followed by their neighbours.
+
+    The kept ones are taken out first, so that their size costs the others no accuracy.
+    """
+    roots, kept_scores = np.sqrt(shares)[:, None], rows @ kept.T
+    left = (rows - kept_scores @ kept) * roots
+    wide = left.shape[1] > len(left)
+    variances, vectors = np.linalg.eigh(left @ left.T if wide else left.T @ left)
+    real = np.flatnonzero(variances > len(vectors) * np.finfo(float).eps * variances[-1])[::-1]
+    spreads, vectors = np.sqrt(variances[real]), vectors[:, real]
+    near = vectors[:, :_NEIGHBOURS].T
+    if wide:
+        near = near @ left / spreads[:_NEIGHBOURS, None]
+    scores = np.hstack([kept_scores, (vectors * spreads if wide else left @ vectors) / roots])
+    return shares @ scores**2, scores, np.vstack([kept, near])
 
 
 def _explained(

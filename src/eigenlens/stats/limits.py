@@ -43,12 +43,17 @@ def limits_for(decomposition: Decomposition, source: Source, level: float = 0.95
 
     The rows are read again only if they are few, or if the discarded eigenvalues are unknown.
     """
-    if not 0 < level < 1:
-        raise InputError(f"The level must lie between 0 and 1, such as 0.95, but it is {level!r}.")
+    require_level(level)
     tail = (1 - level) / 2
     t2, t2_new = _t2_limits(decomposition, tail)
     q, q_new = _q_limits(decomposition, source, tail)
     return Limits(level, t2, q, t2_new, q_new)
+
+
+def require_level(level: float) -> None:
+    """Refuse a level that is not a probability."""
+    if not 0 < level < 1:
+        raise InputError(f"The level must lie between 0 and 1, such as 0.95, but it is {level!r}.")
 
 
 def _t2_limits(decomposition: Decomposition, tail: float) -> tuple[float | None, float | None]:
@@ -75,7 +80,7 @@ def _q_limits(
     n, p = decomposition.n_samples, len(decomposition.mean)
     fitted = _box_limit(first, second, tail)
     if decomposition.n_rows <= _FEW_ROWS and fits_in_memory(32 * decomposition.n_rows * p):
-        return fitted, _predictive_limit(decomposition, source, tail)
+        return fitted, _predictive_limit(decomposition, source, first, tail)
     # A new row also meets the errors in the mean, the components and the scales. Sampling
     # spreads the discarded eigenvalues, which overstates the variance of Q.
     k = np.count_nonzero(decomposition.variances)
@@ -115,7 +120,9 @@ def _box_limit(first: float, second: float, tail: float) -> float:
     return second / first * float(chdtri(first**2 / second, tail))
 
 
-def _predictive_limit(decomposition: Decomposition, source: Source, tail: float) -> float:
+def _predictive_limit(
+    decomposition: Decomposition, source: Source, leftover: float, tail: float
+) -> float:
     """Return the bound on one more value like the cross-validated Qs.
 
     Their cube roots are close to normal, and Student's t allows for how few they are.
@@ -126,4 +133,7 @@ def _predictive_limit(decomposition: Decomposition, source: Source, tail: float)
     n, roots = decomposition.n_samples, np.cbrt(held_out_residuals(decomposition, values, weights))
     mean = np.average(roots, weights=weights)
     variance = np.average((roots - mean) ** 2, weights=weights) * (n + 1) / (n - 1)
-    return float(mean + stdtrit(n - 1, 1 - tail) * np.sqrt(variance)) ** 3
+    # Filled cells have no residual, but the leftover variance includes what they would have had.
+    seen = np.average(distances(decomposition, values)[1], weights=weights)
+    unseen = max(leftover * (1 - decomposition.ddof / n) / seen, 1) if seen else 1
+    return float(unseen * (mean + stdtrit(n - 1, 1 - tail) * np.sqrt(variance)) ** 3)

@@ -26,6 +26,8 @@ _MARGIN = 1.165
 # The same units, times the cube root of the matrix size: the edge moves in by 2 because the
 # variances are fixed, and by 1/2 because the data is real.
 _FINITE_SIZE = 2.5 / 2.36
+# Fitted to simulations: with few rows, even a dominant column feels the others.
+_FEW_ROWS = 2.5
 # Enough to place an eigenvalue within a hundredth of its spacing at 10^9 rows.
 _BISECTIONS = 32
 _NEWTON_STEPS = 6
@@ -96,8 +98,8 @@ def _limiting_law(variances: NDArray[np.float64], dof: int, count: int) -> NDArr
     centres = (x * (1 + (d / gaps) @ copies / dof)).real
     spacings = np.pi * np.abs(x) ** 2 / (dof * x.imag)
     # The size of the matrix that each eigenvalue feels: 1 for a column that dwarfs the others.
-    sizes = ((1 + np.abs(d / gaps) ** 3 @ copies / dof) ** 2 / dof) ** -1
-    margins = np.maximum(_MARGIN - _FINITE_SIZE / np.cbrt(sizes), _MARGIN - _FINITE_SIZE)
+    sizes = np.maximum(dof / (1 + np.abs(d / gaps) ** 3 @ copies / dof) ** 2, 1)
+    margins = _MARGIN - _FINITE_SIZE / np.cbrt(sizes + _FEW_ROWS / np.sqrt(dof))
     thresholds: NDArray[np.float64] = np.minimum.accumulate(centres + spacings * margins)
     return thresholds
 

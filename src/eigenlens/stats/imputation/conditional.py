@@ -37,7 +37,7 @@ def group_rows(missing: NDArray[np.bool_], rank: int | None = None) -> Iterator[
 def precision_of(
     covariance: NDArray[np.float64], ridge: NDArray[np.float64]
 ) -> NDArray[np.float64]:
-    """Return the inverse of covariance + diag(ridge), for a covariance that rounding has touched."""
+    """Return the inverse of covariance + diag(ridge), even if rounding has made it indefinite."""
     values, vectors = np.linalg.eigh(covariance + np.diag(ridge))
     root = vectors / np.sqrt(np.maximum(values, ridge.min()))
     precision: NDArray[np.float64] = root @ root.T

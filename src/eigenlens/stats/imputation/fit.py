@@ -30,6 +30,8 @@ from eigenlens.stats.imputation.survey import HELD_CELLS, Survey, survey_of
 _MAX_TYPICAL_GAPS = 40
 # Larger gaps are still affordable while an iteration stays near 30 ms.
 _SMALL_JOB = 5e7
+# So few columns leave the low-rank form too little to tell its factors from noise by.
+_FEW_COLUMNS = 12
 # Past this, forming and decomposing the expected covariance takes many seconds.
 _MAX_COVARIANCE_COLUMNS = 3000
 
@@ -100,7 +102,8 @@ def _showing(settings: Settings, change: Callable[[Spectrum], Spectrum]) -> Sett
 
 def _suits_full_form(survey: Survey) -> bool:
     budget = max(_MAX_TYPICAL_GAPS**3 * survey.totals.n_rows, _SMALL_JOB)
-    enough_rows = survey.totals.size >= MIN_ROWS_PER_COLUMN * np.count_nonzero(survey.scale)
+    p = np.count_nonzero(survey.scale)
+    enough_rows = survey.totals.size >= (p if p <= _FEW_COLUMNS else MIN_ROWS_PER_COLUMN * p)
     return survey.complete is not None and bool(enough_rows) and survey.cubed_gaps <= budget
 
 

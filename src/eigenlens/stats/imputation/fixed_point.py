@@ -29,8 +29,9 @@ def solve(
 ) -> Solution:
     """Iterate until no entry moves by more than `tolerance`.
 
-    Each point is the mix of recent results that should move least. A mix that is not valid, or
-    that turns out to move more, gives way to the plain step, which always makes progress in EM.
+    Each point is the mix of recent results that should move least. A mix is as drawn to a
+    saddle as to a peak, so one that goes against the plain step, which always climbs in EM, is
+    not taken. Nor is one that is not valid.
     """
     point = start
     results: list[Vector] = []
@@ -40,15 +41,14 @@ def solve(
         move = result - point
         if np.abs(move).max() <= tolerance:
             return Solution(result, n_steps, True)
-        if len(moves) > 1 and point is not results[-1] and move @ move > 4 * moves[-1] @ moves[-1]:
-            results, moves = results[-1:], moves[-1:]
-        else:
-            results, moves = [*results[-_MEMORY:], result], [*moves[-_MEMORY:], move]
-        point = results[-1]
+        if moves and move @ move > 4 * moves[-1] @ moves[-1]:
+            results, moves = [], []
+        results, moves = [*results[-_MEMORY:], result], [*moves[-_MEMORY:], move]
+        point = result
         if len(moves) > 1:
             changes = np.diff(moves, axis=0)
             mix = np.linalg.lstsq(changes @ changes.T, changes @ move, rcond=1e-12)[0]
-            leap = mix @ np.diff(results, axis=0)
-            leaps = (point - share * leap for share in (1, 0.5, 0.25))
-            point = next(filter(is_valid, leaps), point)
+            leap = -mix @ np.diff(results, axis=0)
+            if (move + leap) @ move > 0:
+                point = next(filter(is_valid, (result + leap / part for part in (1, 2, 4))), result)
     return Solution(results[-1], max_steps, False)

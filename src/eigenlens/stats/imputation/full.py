@@ -6,7 +6,7 @@ from the observed means, followed by a 1. Its last column is therefore the mean.
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -19,7 +19,7 @@ from eigenlens.stats.imputation.conditional import (
     precision_of,
 )
 from eigenlens.stats.imputation.fixed_point import Solution, solve
-from eigenlens.stats.imputation.imputer import MIN_RIDGE, MIN_ROWS_PER_COLUMN, Imputer
+from eigenlens.stats.imputation.imputer import MIN_RIDGE, Imputer
 from eigenlens.stats.imputation.survey import Survey
 from eigenlens.stats.interpretation import ratio
 from eigenlens.stats.sampling import chunks
@@ -32,8 +32,8 @@ _TOLERANCE = 1e-6
 _PASS_TOLERANCE = 0.03
 MAX_ITERATIONS = 1000
 _MAX_PASSES = 100
-# The most that is added to the correlation matrix's diagonal when rows are few.
-_MAX_RIDGE = 0.1
+# Complete rows for each column, below which the prior filled held-out cells better than without.
+_ENOUGH_COMPLETE = 5
 
 
 class _Rows(NamedTuple):
@@ -54,7 +54,6 @@ class _Model(NamedTuple):
 def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
     """Return the moments that the complete data is expected to have, and the imputer."""
     scale, total = survey.scale, survey.totals.weight
-    ridge = np.where(scale > 0, _ridge(survey), 1.0)
     known = _complete_products(survey)
     held = [_prepare(survey, *rows) for rows in chunks(Block(*survey.gappy.joined()))]
     # Where only a sample of the rows with gaps is held, it stands for them all.
@@ -66,19 +65,12 @@ def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
     def from_source(model: _Model) -> Matrix:
         return source.reduce(partial(_block_products, survey, model), np.add) + known
 
-    def iterate(products: Callable[[_Model], Matrix], *limits: Any) -> Solution:
-        def step(point: NDArray[np.float64]) -> NDArray[np.float64]:
-            mean, covariance = _unpack(point)
-            return products(_Model(mean, precision_of(covariance, ridge), ridge)).ravel() / total
-
-        return solve(step, partial(_is_positive, ridge), *limits)
-
-    solution = iterate(
-        from_memory, np.diag([*(scale > 0), 1.0]).ravel(), _TOLERANCE, MAX_ITERATIONS
+    solution = _iterate(
+        survey, from_memory, np.diag([*(scale > 0), 1.0]), _TOLERANCE, MAX_ITERATIONS
     )
     if survey.gappy.stride > 1:
         tolerance = _PASS_TOLERANCE / np.sqrt(survey.totals.n_rows)
-        solution = iterate(from_source, solution.point, tolerance, _MAX_PASSES)
+        solution = _iterate(survey, from_source, solution.point, tolerance, _MAX_PASSES)
 
     offset, covariance = _unpack(solution.point)
     covariance *= np.outer(scale > 0, scale > 0)
@@ -90,7 +82,7 @@ def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
     imputer = Imputer(
         mean,
         scale,
-        ridge,
+        _ridge(survey, covariance),
         covariance,
         None,
         survey.missing_cells,
@@ -102,17 +94,36 @@ def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
     return moments, imputer
 
 
-def _ridge(survey: Survey) -> float:
+def _iterate(
+    survey: Survey,
+    products: Callable[[_Model], Matrix],
+    start: Matrix,
+    tolerance: float,
+    max_steps: int,
+) -> Solution:
+    def step(point: NDArray[np.float64]) -> NDArray[np.float64]:
+        mean, covariance = _unpack(point)
+        ridge = _ridge(survey, covariance)
+        model = _Model(mean, precision_of(covariance, ridge), ridge)
+        return products(model).ravel() / survey.totals.weight
+
+    return solve(step, partial(_is_positive, survey), start.ravel(), tolerance, max_steps)
+
+
+def _ridge(survey: Survey, covariance: Matrix) -> NDArray[np.float64]:
     """Return the noise that the predictors are taken to have.
 
     With enough complete rows the likelihood has a maximum, and that is the estimate. Without
-    them it grows without bound towards a singular matrix, which fits the noise.
+    them it climbs towards a singular matrix that fits the noise, so a prior worth p rows, at the
+    level of the small eigenvalues, holds it back.
     """
-    p = np.count_nonzero(survey.scale)
-    if survey.complete and survey.complete.size >= MIN_ROWS_PER_COLUMN * p:
-        return MIN_RIDGE
-    fewest = survey.totals.size * survey.weight.min() / survey.totals.weight
-    return float(np.clip(_MAX_RIDGE * (p / fewest) ** 2, MIN_RIDGE, _MAX_RIDGE))
+    assert survey.complete is not None
+    varying, totals = survey.scale > 0, survey.totals
+    p, ridge = np.count_nonzero(varying), MIN_RIDGE
+    if p > 1 and totals.size * survey.complete.weight / totals.weight < _ENOUGH_COMPLETE * p:
+        small = np.linalg.eigvalsh(covariance)[-p:][: 3 * p // 4]
+        ridge += max(small.mean(), 0) * p / totals.size
+    return np.where(varying, ridge, 1.0)
 
 
 def _complete_products(survey: Survey) -> Matrix:
@@ -171,9 +182,9 @@ def _unpack(point: NDArray[np.float64]) -> tuple[NDArray[np.float64], Matrix]:
     return mean, products[:-1, :-1] - np.outer(mean, mean)
 
 
-def _is_positive(ridge: NDArray[np.float64], point: NDArray[np.float64]) -> bool:
+def _is_positive(survey: Survey, point: NDArray[np.float64]) -> bool:
     try:
-        np.linalg.cholesky(_unpack(point)[1] + np.diag(ridge / 2))
+        np.linalg.cholesky(_unpack(point)[1] + np.diag(np.where(survey.scale > 0, MIN_RIDGE, 1)))
     except np.linalg.LinAlgError:
         return False
     return True

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.engine import Block, Decomposition, Source, dense
+from eigenlens.engine import Block, Decomposition, NonFiniteError, Source, dense
 from eigenlens.memory import require_memory
 from eigenlens.stats.imputation.conditional import (
     fill_by_precision,
@@ -94,6 +94,7 @@ class Imputer:
         for start in range(0, len(gappy), size):
             rows = gappy[start : start + size]
             gaps, known = missing[rows], filled[rows]
+            refuse_infinity(known)
             standard = np.where(gaps, 0, ratio(known - self.mean, self.scale))
             filled[rows] = np.where(
                 gaps, self.mean + self._expect(standard, gaps) * self.scale, known
@@ -119,6 +120,12 @@ class Imputer:
     def _precision(self) -> NDArray[np.float64]:
         assert self.correlation is not None
         return precision_of(self.correlation, self.noise)
+
+
+def refuse_infinity(values: NDArray[np.float64]) -> None:
+    """Raise an error if a value is infinite. NaN is a gap, and passes."""
+    if (infinite := np.isinf(values)).any():
+        raise NonFiniteError(int(infinite.any(axis=0).argmax()))
 
 
 def without_empty_rows(block: Block) -> Block:

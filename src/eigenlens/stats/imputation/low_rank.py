@@ -20,10 +20,14 @@ Matrix = NDArray[np.float64]
 
 # A row costs the cube of the rank, so more factors are fitted only if more components are kept.
 _USUAL_RANK = 20
-# Covers the chance spread of the largest eigenvalue of noise, down to ten rows.
-_ABOVE_NOISE = 1.1
-# The change in a factor's variance, as a share of the first one's, at which iteration stops.
-_TOLERANCE = 1e-4
+# Gaps leave some rows this much noisier than the average, and each would pass for a factor.
+_UNEVEN_ROWS = 1.5
+# Iteration stops when the variances change by this share of their sampling error, 1 / √n.
+_TOLERANCE = 0.01
+# A factor this much weaker than the strongest of its round waits for the next.
+_ROUND_RANGE = 20
+# In a tiny table nothing can pass the bound on noise, yet a factor with this share is worth a try.
+_CLEAR_SHARE = 0.6
 MAX_ITERATIONS = 300
 
 
@@ -31,6 +35,10 @@ class _Model(NamedTuple):
     offset: NDArray[np.float64]
     factors: Matrix
     noise: float
+
+    @property
+    def rank(self) -> int:
+        return int(self.factors.shape[1])
 
 
 class _Sums(NamedTuple):
@@ -50,18 +58,27 @@ def estimate_low_rank(
 
     `source` has no empty rows, and `n_kept` components will be taken from the filled data.
     """
-    scale, total = survey.scale, survey.totals.weight
-    observed = survey.weight / total
-    model = _first_guess(source, survey, max(n_kept, _USUAL_RANK))
-    n_iterations, converged = 0, False
-    while not converged and n_iterations < MAX_ITERATIONS:
-        sums = source.reduce(partial(_block_sums, survey, model), _add)
-        model, before = _maximise(model, sums, survey), model
-        n_iterations, converged = n_iterations + 1, _settled(before, model)
+    scale, total, p = survey.scale, survey.totals.weight, source.n_columns
+    tolerance = _TOLERANCE / np.sqrt(survey.totals.size)
+    max_rank = min(max(n_kept, _USUAL_RANK), int(_rows_per_column(survey)) // 2, p // 2)
+    model, unexplained = _Model(np.zeros(p), np.zeros((p, 0)), 1.0), np.ones(p)
+    n_iterations, converged = 0, True
+    # Factors join in rounds. All at once, the pattern of the gaps would pass for some of them.
+    while converged and (rank := model.rank) < max_rank and model.noise > 2 * MIN_NOISE:
+        found = _residual_factors(source, survey, model, max_rank - rank)
+        if not found.size:
+            break
+        factors = np.hstack([model.factors, found * np.sqrt(unexplained)[:, None]])
+        noise = max(model.noise * (1 - np.sum(found**2) / p), MIN_NOISE)
+        model, converged = _Model(model.offset, factors, noise), False
+        while not converged and n_iterations < MAX_ITERATIONS:
+            sums = source.reduce(partial(_block_sums, survey, model), _add)
+            unexplained = _unexplained(model, sums, survey)
+            model, before = _maximise(model, sums, survey), model
+            n_iterations, converged = n_iterations + 1, _change(before, model) <= tolerance
+        if model.rank <= rank:
+            break
 
-    unknown_z = sums.uncertainty_in_gaps / (total * np.mean(1 - observed) or 1)
-    unexplained = sums.squared_residuals / survey.weight
-    unexplained += np.sum(model.factors @ unknown_z * model.factors, axis=1)
     imputer = Imputer(
         mean=survey.mean + model.offset * scale,
         scale=scale,
@@ -76,32 +93,39 @@ def estimate_low_rank(
     return unexplained * scale**2 * np.maximum(total - survey.weight, 0), imputer
 
 
-def _first_guess(source: Source, survey: Survey, max_rank: int) -> _Model:
-    """Start from the components of the mean-filled data that stand out from its noise."""
+def _residual_factors(source: Source, survey: Survey, model: _Model, most: int) -> Matrix:
+    """Return the leading components of what the model leaves, as correlations with it."""
 
-    def mean_filled(block: Block) -> Block:
-        values = dense(block.values)
-        return Block(np.where(np.isnan(values), survey.mean, values), block.weights)
+    def directions(block: Block) -> Block:
+        rows = _residuals(survey, model, dense(block.values))[0]
+        # At unit length, no one row and no one row's gaps can make a component.
+        rows *= ratio(np.ones(1), np.sqrt(np.einsum("ij,ij->i", rows, rows)))[:, None]
+        return Block(rows, block.weights)
 
-    settings = Settings(partial(_signal_count, max_rank), standardize=True, ddof=0)
-    start = decompose(source.through(mean_filled), settings)
-    noise = max(1 - start.shares.sum(), MIN_NOISE)
-    # Filling with means weakens a correlation by the root of the share that was observed.
-    factors = start.loadings * np.sqrt(survey.totals.weight / survey.weight)[:, None]
-    factors /= np.maximum(np.linalg.norm(factors, axis=1, keepdims=True), 1)
-    return _Model(np.zeros(len(factors)), factors, noise)
+    def rule(spectrum: Spectrum) -> int:
+        n, p = spectrum.n_samples, np.count_nonzero(spectrum.column_variances)
+        variances = spectrum.variances[:most]
+        least = max(min(_noise_edge(n, p) / n, _CLEAR_SHARE * p), variances[0] / _ROUND_RANGE)
+        return int(np.count_nonzero(variances > least))
+
+    found = decompose(source.through(directions), Settings(rule, standardize=True, center=False))
+    # Zeros in the gaps weaken a correlation by the root of the share that was observed.
+    factors = found.loadings * np.sqrt(survey.totals.weight / survey.weight)[:, None]
+    bounded: Matrix = factors / np.maximum(np.linalg.norm(factors, axis=1, keepdims=True), 1)
+    return bounded
 
 
-def _signal_count(max_rank: int, spectrum: Spectrum) -> int:
-    """Count the eigenvalues that exceed the largest that the remaining variance gives as noise."""
-    rows, columns = spectrum.n_samples - 1, np.count_nonzero(spectrum.column_variances)
-    variances = spectrum.variances[: min(max_rank, int(min(rows, columns)) // 2)]
-    before = np.arange(len(variances))
-    rows_left, columns_left = rows - before, columns - before
-    remaining = spectrum.total - np.cumsum(variances) + variances
-    edges = remaining * (rows_left**-0.5 + columns_left**-0.5) ** 2
-    stands_out = (variances > _ABOVE_NOISE * edges) & (variances > MIN_NOISE)
-    return int(np.cumprod(stands_out).sum())
+def _residuals(survey: Survey, model: _Model, values: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+    """Return what the model leaves of each row, 0 in the gaps, and the mean and covariance of z."""
+    missing = np.isnan(values)
+    rows = values - (survey.mean + model.offset * survey.scale)
+    rows *= ratio(np.ones(1), survey.scale)
+    np.putmask(rows, missing, 0)
+    z, covariances = infer_factors(rows, missing, model.factors, model.noise)
+    if model.rank:
+        rows -= z @ model.factors.T
+        rows *= ~missing
+    return rows, z, covariances
 
 
 def _block_sums(survey: Survey, model: _Model, block: Block) -> _Sums:
@@ -109,13 +133,8 @@ def _block_sums(survey: Survey, model: _Model, block: Block) -> _Sums:
 
 
 def _expect(survey: Survey, model: _Model, values: Matrix, weights: NDArray[np.float64]) -> _Sums:
-    missing = np.isnan(values)
-    rows = values - (survey.mean + model.offset * survey.scale)
-    rows *= ratio(np.ones(1), survey.scale)
-    np.putmask(rows, missing, 0)
-    z, covariances = infer_factors(rows, missing, model.factors, model.noise)
-    rows -= z @ model.factors.T
-    rows *= ~missing
+    rows, z, covariances = _residuals(survey, model, values)
+    gap_shares = np.count_nonzero(np.isnan(values), axis=1) / values.shape[1]
     y = np.column_stack([z, np.ones(len(z))])
     weighted = y * weights[:, None]
     return _Sums(
@@ -123,7 +142,7 @@ def _expect(survey: Survey, model: _Model, values: Matrix, weights: NDArray[np.f
         weights @ np.square(rows, out=rows),
         y.T @ weighted,
         np.tensordot(weights, covariances, 1),
-        np.tensordot(weights * missing.mean(axis=1), covariances, 1),
+        np.tensordot(weights * gap_shares, covariances, 1),
     )
 
 
@@ -131,25 +150,67 @@ def _add(a: _Sums, b: _Sums) -> _Sums:
     return _Sums(*map(np.add, a, b))
 
 
+def _unexplained(model: _Model, sums: _Sums, survey: Survey) -> NDArray[np.float64]:
+    """Return the variance that each column's missing cells keep about their expected values."""
+    unknown_z = sums.uncertainty_in_gaps / (survey.totals.weight - survey.weight.mean() or 1)
+    from_z: NDArray[np.float64] = np.sum(model.factors @ unknown_z * model.factors, axis=1)
+    return sums.squared_residuals / survey.weight + from_z
+
+
 def _maximise(model: _Model, sums: _Sums, survey: Survey) -> _Model:
     """Regress the completed columns on y, all with one matrix, and then standardise z.
 
     Without that second part, EM takes about signal / noise steps to find the factors' scale.
     """
-    total, rank = survey.totals.weight, model.factors.shape[1]
+    total, rank = survey.totals.weight, model.rank
+    # A normal prior on the loadings bounds those of a factor whose few rows lack that column.
+    ridge = np.diag(model.noise / _prior_variances(model, survey)) * total / survey.totals.size
     products = sums.y_by_y + np.pad(sums.uncertainty, (0, 1))
     uncertain = model.factors @ (sums.uncertainty - sums.uncertainty_in_gaps)
     uncertain *= (survey.weight / survey.weight.mean())[:, None]
-    change = (sums.residuals_by_y - np.pad(uncertain, ((0, 0), (0, 1)))) @ np.linalg.inv(products)
+    slopes = sums.residuals_by_y - np.pad(uncertain + model.factors @ ridge, ((0, 0), (0, 1)))
+    change = slopes @ np.linalg.inv(products + np.pad(ridge, (0, 1)))
     factors, offset = model.factors + change[:, :-1], model.offset + change[:, -1]
+
     explained = model.noise * (rank * total - np.trace(sums.uncertainty))
     noise = (sums.squared_residuals.sum() + explained) / (survey.weight @ (survey.scale > 0))
+    noise /= 1 - rank / _rows_per_column(survey)
     mean = products[-1, :-1] / total
     root = np.linalg.cholesky(products[:-1, :-1] / total - np.outer(mean, mean))
-    return _Model(offset + factors @ mean, factors @ root, max(float(noise), MIN_NOISE))
+    return _pruned(_Model(offset + factors @ mean, factors @ root, max(noise, MIN_NOISE)), survey)
 
 
-def _settled(before: _Model, after: _Model) -> bool:
-    old, new = (np.linalg.eigvalsh(model.factors.T @ model.factors) for model in (before, after))
-    steady = np.abs(new - old).max(initial=0) <= _TOLERANCE * new.max(initial=0)
-    return bool(steady and abs(after.noise - before.noise) <= _TOLERANCE)
+def _pruned(model: _Model, survey: Survey) -> _Model:
+    """Turn the factors to their principal axes, and drop those that noise alone would give."""
+    axes = np.linalg.eigh(model.factors.T @ model.factors)[1][:, ::-1]
+    model = model._replace(factors=model.factors @ axes)
+    p, n = np.count_nonzero(survey.scale), _rows_per_column(survey)
+    variances = p * (_prior_variances(model, survey) + model.noise / n) + model.noise
+    edge = model.noise * _noise_edge(survey.totals.size, p) / n
+    return model._replace(factors=model.factors[:, variances > edge])
+
+
+def _noise_edge(n_rows: float, n_columns: float) -> float:
+    """Return a bound on the largest squared singular value of unit noise."""
+    return float(np.sqrt(n_rows) + np.sqrt(_UNEVEN_ROWS * n_columns)) ** 2
+
+
+def _prior_variances(model: _Model, survey: Survey) -> NDArray[np.float64]:
+    """Return the mean square of each factor's loadings, with their own uncertainty added."""
+    squares = np.sum(model.factors**2, axis=0) / np.count_nonzero(survey.scale)
+    error = model.noise / _rows_per_column(survey)
+    variances: NDArray[np.float64] = (squares + np.sqrt(squares * (squares + 4 * error))) / 2
+    return variances
+
+
+def _rows_per_column(survey: Survey) -> float:
+    return float(survey.totals.size * survey.weight.mean() / survey.totals.weight)
+
+
+def _change(before: _Model, after: _Model) -> float:
+    """Return the largest change in the noise, or in a factor's variance over the first one's."""
+    old, new = (np.sum(model.factors**2, axis=0) for model in (before, after))
+    if len(old) != len(new):
+        return np.inf
+    noise = abs(after.noise - before.noise) / np.sqrt(after.noise)
+    return float(np.max(np.abs(new - old) / new[:1], initial=noise))

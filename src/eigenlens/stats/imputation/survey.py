@@ -1,16 +1,16 @@
 """The first pass over data with gaps: where they are, and all that complete rows have to tell."""
 
 from dataclasses import dataclass
-from functools import reduce
+from functools import cached_property, reduce
 from itertools import starmap
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.engine import Block, Moments, NonFiniteError, Source, block_moments, merge
+from eigenlens.engine import Block, Moments, Source, block_moments, merge
 from eigenlens.engine.scaling import RangeError
 from eigenlens.errors import InputError
-from eigenlens.stats.imputation.imputer import MAX_FULL_COLUMNS
+from eigenlens.stats.imputation.imputer import MAX_FULL_COLUMNS, refuse_infinity
 from eigenlens.stats.interpretation import ratio
 from eigenlens.stats.sampling import Sample, chunks
 
@@ -45,7 +45,7 @@ class Survey:
     complete: Moments | None
     gappy: Sample
 
-    @property
+    @cached_property
     def scale(self) -> NDArray[np.float64]:
         """The observed standard deviations: 0 for a column that varies only by rounding."""
         spreads = np.sqrt(self.squares / self.weight)
@@ -64,8 +64,7 @@ def survey_of(source: Source) -> Survey:
 
 @np.errstate(over="ignore", invalid="ignore")
 def _survey(values: NDArray[np.float64], weights: NDArray[np.float64]) -> Survey:
-    if (infinite := np.isinf(values)).any():
-        raise NonFiniteError(int(infinite.any(axis=0).argmax()))
+    refuse_infinity(values)
     missing, width = np.isnan(values), values.shape[1]
     gaps = np.count_nonzero(missing, axis=1)
     if n_empty := int(np.count_nonzero(gaps == width)):
