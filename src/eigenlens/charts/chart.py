@@ -15,9 +15,6 @@ DIVERGING = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "
 
 Shape = Literal["circle", "triangle-up", "square", "diamond", "triangle-down", "cross", "x"]
 
-# A longer name would crowd out the picture. Tooltips and tables give it whole.
-_LONGEST_NAME = 30
-
 
 @dataclass(frozen=True)
 class Points:
@@ -77,6 +74,7 @@ class Labels:
     texts: Sequence[str]
     color: str = INK
     size: float = 9
+    gap: float = 0  # the radius of the markers that they name
     optional: bool = False  # leave one out rather than move it far
 
 
@@ -107,7 +105,7 @@ Mark = Points | Line | Bars | Arrows | Labels | Rule | Grid
 class Axis:
     title: str
     limits: tuple[float, float]
-    ticks: Mapping[float, str] | None = None
+    ticks: Mapping[int, str] | None = None
     slanted: bool = False
 
     @property
@@ -150,36 +148,29 @@ ORIGIN = (Rule("x", 0, PALE, dashed=False), Rule("y", 0, PALE, dashed=False))
 def padded(values: Floats, margin: float = 0.05) -> tuple[float, float]:
     """Return limits that hold `values`, with a share of their range to spare at each end."""
     low, high = float(np.min(values)), float(np.max(values))
-    spare = margin * (high - low) or abs(high) or 1.0
+    spare = margin * (high - low) if high > low else abs(high) or 1.0
     return low - spare, high + spare
 
 
 def extent(marks: Sequence[Mark]) -> Floats:
     """Return the origin and every point that the marks reach, as a row of x and a row of y."""
     placed = [mark for mark in marks if isinstance(mark, Points | Line | Arrows)]
-    return np.hstack([np.zeros((2, 1)), *(np.stack([mark.x, mark.y]) for mark in placed)])
+    reach = np.hstack([np.zeros((2, 1)), *(np.stack([mark.x, mark.y]) for mark in placed)])
+    # Room for a name beyond its arrow. About 55 letters span the chart.
+    letter = np.ptp(reach, axis=1).max() / 55
+    for mark in marks:
+        if isinstance(mark, Labels) and not mark.optional:
+            lengths = np.minimum([len(text) + 1 for text in mark.texts], 15) * letter
+            ends = [mark.x + np.sign(mark.x) * lengths, mark.y + np.sign(mark.y) * 2 * letter]
+            reach = np.hstack([reach, ends])
+    return reach
 
 
-def equal_axes(titles: Sequence[str], reach: Floats, margin: float = 0.05) -> tuple[Axis, Axis]:
+def equal_axes(titles: Sequence[str], reach: Floats) -> tuple[Axis, Axis]:
     """Return axes around `reach` that, on one scale, are between square and twice as wide."""
     middle = (reach.max(axis=1) + reach.min(axis=1)) / 2
     width, height = np.ptp(reach, axis=1) / 2
-    spare = 2 * margin * max(width, height) or 1.0
+    spare = 0.1 * max(width, height) or 1.0
     halves = np.array([max(width, height), max(height, width / 2)]) + spare
     x, y = (Axis(t, (m - h, m + h)) for t, m, h in zip(titles, middle, halves, strict=True))
     return x, y
-
-
-def short(name: str) -> str:
-    """Return a name on one line, without its middle if it is too long: the ends tell most."""
-    name, end = " ".join(name.split()), _LONGEST_NAME // 2 - 1
-    return name if len(name) <= _LONGEST_NAME else f"{name[: end + 1]}…{name[-end:]}"
-
-
-def percent(share: float) -> str:
-    return f"{share:.1%}" if share >= 0.001 or share == 0 else f"{100 * share:.1g}%"
-
-
-def figure(value: float) -> str:
-    """Return a number to three significant digits, or whole if it is in the thousands."""
-    return (f"{value:,.0f}" if 999 < abs(value) < 1e7 else f"{value:.3g}").replace("-", "−")

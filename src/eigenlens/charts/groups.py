@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from eigenlens.charts.chart import (
     BLUE,
+    GREY,
     PALE,
     SEQUENTIAL,
     ColorScale,
@@ -20,9 +21,9 @@ from eigenlens.charts.chart import (
     Points,
     Shape,
     padded,
-    short,
 )
 from eigenlens.charts.rows import MAX_GROUPS, Floats, Rows
+from eigenlens.charts.text import short, shorten
 from eigenlens.errors import InputError
 from eigenlens.stats.ellipse import Ellipse
 
@@ -52,7 +53,8 @@ class Cloud:
     """The rows of an analysis, ready to be drawn at any coordinates."""
 
     def __init__(self, rows: Rows, label: pl.Series | None, n_rows: int) -> None:
-        self.rows, self.scale = rows, None
+        self.rows = rows
+        self.scale: ColorScale | None = None
         given = [None] * len(rows) if rows.names is None else rows.names.cast(pl.String).to_list()
         self.names = [name or f"row {n + 1:,}" for name, n in zip(given, rows.numbers, strict=True)]
         self.title = "" if label is None else label.name
@@ -66,13 +68,13 @@ class Cloud:
         else:
             self.groups = self._split(label.cast(pl.String))
 
-    def points(self, coordinates: Floats) -> list[Mark]:
+    def points(self, coordinates: Floats) -> list[Points]:
         """Return the points of each group, at 2 or 3 coordinates for each row."""
         # Markers shrink and fade as they multiply, so that a crowd shows its density.
         crowd = np.log10(len(self.rows))
         size, opacity = np.interp(crowd, [1, 3.7], [7, 3]), np.interp(crowd, [1.5, 3.7], [1, 0.5])
-        complete = ~np.isnan(coordinates).any(axis=1)
-        marks: list[Mark] = []
+        complete = ~np.isnan(coordinates.sum(axis=1))
+        marks = []
         for group in self.groups:
             shown = complete[group.index]
             x, y, *z = coordinates[group.index[shown]].T
@@ -109,17 +111,19 @@ class Cloud:
         if few or not centroids:
             return [*ellipses, *centroids]
         x, y = np.hstack([(mark.x, mark.y) for mark in centroids])
-        names = [short(str(mark.series)) for mark in centroids]
-        return [*centroids, Labels(x, y, names, size=8, optional=True)]
+        names = shorten(str(mark.series) for mark in centroids)
+        return [*centroids, Labels(x, y, names, size=8, gap=4, optional=True)]
 
-    def labels(self, coordinates: Floats, color: str) -> list[Mark]:
+    def labels(self, coordinates: Floats, most: int = _MOST_NAMED) -> list[Mark]:
         """Return the rows' own names if there is room for them, the outermost first."""
-        if self.rows.names is None or len(self.rows) > _MOST_NAMED:
+        if self.rows.names is None or len(self.rows) > most:
             return []
         distances = np.hypot(*coordinates.T)
         order = np.argsort(-distances)[: np.count_nonzero(~np.isnan(distances))]
         x, y = coordinates[order].T
-        return [Labels(x, y, [short(self.names[i]) for i in order], color, 7.5, optional=True)]
+        return [
+            Labels(x, y, shorten(self.names[i] for i in order), GREY, 7.5, gap=2.5, optional=True)
+        ]
 
     def typical(self, coordinates: Floats, index: NDArray[np.intp]) -> tuple[Floats, Floats | None]:
         """Return those of the rows that are a fair sample, and their weights."""

@@ -12,9 +12,9 @@ from eigenlens.charts.chart import Arrows, Labels, Mark, Points
 from eigenlens.charts.rows import Floats
 
 # A label this far from its point is joined to it by a line.
-LEADER = 8.0
+LEADER = 5.0
 # Places are tried on rings around the point. Optional labels try only the first few.
-_RINGS = np.array([3, 6, 11, 17, 24, 33, 44, 58, 75, 100, 135, 180, 240.0])
+_RINGS = np.array([2, 7, 12, 17, 24, 33, 44, 58, 75, 100, 135, 180, 240.0])
 _NEAR_RINGS = 4
 _TURNS = np.linspace(0, 2 * np.pi, 24, endpoint=False)
 _HEADINGS = np.column_stack([np.cos(_TURNS), np.sin(_TURNS)])
@@ -45,24 +45,25 @@ def place(marks: Sequence[Mark], sizes: Floats, limits: Floats, frame: Floats) -
     groups = [mark for mark in marks if isinstance(mark, Labels)]
     points = np.vstack([on_page(mark.x, mark.y) for mark in groups])
     optional = np.array([mark.optional for mark in groups for _ in mark.texts])
+    gaps = np.array([mark.gap for mark in groups for _ in mark.texts])
     # The box touches the ring with its side or corner, whichever faces the point.
     facing = np.clip(2 * _HEADINGS, -1, 1)
-    halves, middles = sizes / 2 + 1, np.full_like(points, np.nan)
+    halves, middles = sizes / 2 + (1.5, 0.5), np.full_like(points, np.nan)
     for i in np.argsort(optional, kind="stable"):
         point, half = points[i], halves[i]
         if (point < 0).any() or (point > frame).any() or (2 * half > frame).any():
             continue
-        rings = _RINGS[: _NEAR_RINGS if optional[i] else None, None, None]
+        rings = gaps[i] + _RINGS[: _NEAR_RINGS if optional[i] else None, None, None]
         tries = (point + rings * _HEADINGS + half * facing).reshape(-1, 2)
         tries = np.clip(tries, half + 1, frame - half - 1)
         away = (point - origin[0]) / (np.hypot(*(point - origin[0])) + 1e-9)
-        distance = np.hypot(*np.maximum(np.abs(tries - point) - half, 0).T)
+        distance = clearance(tries - point, half) - gaps[i]
         cost = distance + ink.under(tries, half) + np.where(distance < 1, 10 * _ARROW, 0)
+        # Right beside another label's point, it would seem to name that one.
+        beside = _overlaps(tries, half + LEADER - 1, points[~optional]).any(axis=1)
+        cost += np.where(beside & (distance > LEADER), 2 * _ARROW, 0)
         cost += np.tile(_TURNING * (1 - _HEADINGS @ away), len(rings))
-        clash_x, clash_y = (
-            np.abs(tries[:, None, d] - middles[:, d]) < half[d] + halves[:, d] for d in (0, 1)
-        )
-        cost[(clash_x & clash_y).any(axis=1)] = np.inf
+        cost[_overlaps(tries, half + halves, middles).any(axis=1)] = np.inf
         best = int(cost.argmin())
         if np.isfinite(cost[best]):
             middles[i] = tries[best]
@@ -71,6 +72,19 @@ def place(marks: Sequence[Mark], sizes: Floats, limits: Floats, frame: Floats) -
                 ink.add(_along(point[None], end[None]), _ARROW / 2)
     offsets: Floats = middles - points
     return offsets
+
+
+def clearance(offsets: Floats, halves: Floats) -> Floats:
+    """Return how far the edge of each box is from the point that its middle is measured from."""
+    distances: Floats = np.linalg.norm(np.maximum(np.abs(offsets) - halves, 0), axis=-1)
+    return distances
+
+
+def _overlaps(these: Floats, reach: Floats, those: Floats) -> NDArray[np.bool_]:
+    """Return whether each of these is within reach of each of those, both across and up."""
+    across, up = (np.abs(these[:, None, d] - those[:, d]) < reach[..., d] for d in (0, 1))
+    near: NDArray[np.bool_] = across & up
+    return near
 
 
 def _along(start: Floats, ends: Floats) -> Floats:

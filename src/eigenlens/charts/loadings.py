@@ -24,21 +24,21 @@ from eigenlens.charts.chart import (
     Rule,
     equal_axes,
     extent,
-    figure,
     padded,
-    percent,
-    short,
 )
 from eigenlens.charts.groups import COLORS
 from eigenlens.charts.rows import Floats
-from eigenlens.charts.scores import group_notes
 from eigenlens.charts.subject import Subject
+from eigenlens.charts.text import figure, percent, shorten
 from eigenlens.errors import InputError
+from eigenlens.stats.interpretation import ratio
 
 # Fifteen names fit around a circle. It is not worth leaving out just a few more.
 _ARROWS, _ALL_ARROWS, _BARS, _ALL_BARS = 15, 20, 20, 25
 # Enough faint dots to show where the variables without arrows lie.
 _DOTS = 1500
+# Rows' names compete with the arrows' names, so a biplot has room for fewer.
+_MOST_NAMED = 45
 
 
 def loadings(
@@ -53,7 +53,7 @@ def loadings(
         chart = _ranking(subject, values, values, top, [figure(v) for v in values])
         return replace(chart, title=f"Loadings on {subject.title(shown[0])}")
     marks, notes = _arrows(subject, shown, subject.loadings, top, BLUE, dots=True)
-    x, y = equal_axes([subject.title(i) for i in shown], extent(marks), margin=0.16)
+    x, y = equal_axes(subject.titles(shown), extent(marks))
     return Chart("Loadings", x, y, [*ORIGIN, *marks], notes)
 
 
@@ -70,9 +70,12 @@ def circle(
     r = 0 if subject.rotation is None else subject.rotation.correlations[shown[0], shown[1]]
     turn = np.linspace(0, 2 * np.pi, 120)
     rim = Line(np.cos(turn), np.cos(turn - np.arccos(r)), GREY, 0.9)
-    x, y = (Axis(subject.title(i), (-1.25, 1.25)) for i in shown)
-    notes.insert(0, "The nearer an arrow is to the rim, the better this plane shows its variable.")
-    return Chart("Correlation circle", x, y, [*ORIGIN, rim, *marks], notes)
+    marks = [*ORIGIN, rim, *marks]
+    x, y = equal_axes(subject.titles(shown), extent(marks))
+    notes.insert(0, "An arrow near the rim is well shown by these two components.")
+    if abs(r) > 0.01:
+        notes.insert(1, f"The rim is an ellipse because they correlate, at {figure(r)}.")
+    return Chart("Correlation circle", x, y, marks, notes)
 
 
 def biplot(
@@ -81,27 +84,23 @@ def biplot(
     """Gabriel's covariance biplot: a point times an arrow estimates that cell of the table."""
     shown, cloud = subject.pick(components, 2, 2), subject.cloud
     xy = cloud.rows.scores[:, shown]
-    if subject.rotation is None:
-        spreads = np.sqrt(subject.decomposition.variances[shown])
-        xy = xy / np.where(spreads > 0, spreads, np.inf)
-    points = [
-        replace(mark, opacity=0.65 * mark.opacity) if isinstance(mark, Points) else mark
-        for mark in cloud.points(xy)
-    ]
+    if not (subject.rotation or subject.whitened):
+        xy = ratio(xy, np.sqrt(subject.decomposition.variances[shown]))
+    points = [replace(mark, opacity=0.7 * mark.opacity) for mark in cloud.points(xy)]
     # The longest arrow reaches most of the way out through the cloud, whatever the units.
     reach = 0.8 * np.hypot(*xy.T).max() or 1.0
     stretch = reach / (np.hypot(*subject.loadings[:, shown].T).max() or 1.0)
     arrows, notes = _arrows(subject, shown, subject.loadings, top, INK, stretch=stretch)
-    marks = [*ORIGIN, *points, *arrows, *cloud.labels(xy, GREY)]
-    x, y = equal_axes(
-        [subject.title(i) for i in shown], np.hstack([extent(points), 1.25 * extent(arrows)])
-    )
+    marks = [*ORIGIN, *points, *arrows, *cloud.labels(xy, _MOST_NAMED)]
+    x, y = equal_axes(subject.titles(shown), extent(marks))
     scaling = f"Points are scores scaled to variance 1. Arrows are loadings × {figure(stretch)}."
-    notes = [scaling, *notes, *group_notes(marks, None), *cloud.notes]
+    notes = [scaling, *notes, *cloud.notes]
     return Chart("Biplot", x, y, marks, notes, legend_title=cloud.title, scale=cloud.scale)
 
 
-def contributions(subject: Subject, component: int = 1, top: int | None = None) -> Chart:
+def contributions(
+    subject: Subject, component: int | Sequence[int] = 1, top: int | None = None
+) -> Chart:
     (shown,) = subject.pick(component, 1, 1)
     values = subject.loadings[:, shown]
     shares = values**2 / (values @ values or 1.0)
@@ -111,7 +110,7 @@ def contributions(subject: Subject, component: int = 1, top: int | None = None) 
         chart,
         title=f"Contributions to {subject.title(shown)}",
         x=replace(chart.x, title="Contribution (%)"),
-        marks=[Rule("x", 100 * even), *chart.marks],
+        marks=[*chart.marks, Rule("x", 100 * even, INK)],
         notes=[f"Dashed: an equal share for every variable, {percent(even)}.", *chart.notes],
     )
 
@@ -142,18 +141,18 @@ def _arrows(
     tips, p = table[:, shown], len(table)
     count, lengths = _count(subject, top, _ARROWS, _ALL_ARROWS), np.hypot(*tips.T)
     if subject.positions is None:
-        chosen, which = strongest(lengths, count), f"The {count} strongest of {p:,} variables"
+        chosen, which = strongest(lengths, count), f"the {count} strongest of {p:,} variables"
     else:
         # A spectrum's strongest variables are all neighbours on one peak.
         bands = np.array_split(np.arange(p), count)
         chosen = np.array([band[lengths[band].argmax()] for band in bands])
-        which = f"The strongest variable in each of {count} bands, of {p:,} in all,"
+        which = f"the strongest of {p:,} variables in each of {count} bands"
     chosen = chosen[lengths[chosen] > 0]
     names = [subject.columns[j] for j in chosen]
     marks = _named_arrows(subject, shown, names, tips[chosen], color, stretch)
     if count == p:
         return marks, []
-    notes = [f"{which} have arrows."]
+    notes = [f"Arrows show {which}."]
     if dots:
         others = np.delete(np.arange(p), chosen)
         drawn = others[:: -(-len(others) // _DOTS)]
@@ -173,7 +172,7 @@ def _named_arrows(
         for name, (x, y) in zip(names, tips, strict=True)
     ]
     x, y = stretch * tips.T
-    labels = Labels(x, y, [short(name) for name in names], RED if color == RED else INK)
+    labels = Labels(x, y, shorten(names), RED if color == RED else INK)
     return [Arrows(x, y, color, hover), labels]
 
 
@@ -198,11 +197,13 @@ def _ranking(
     for negative, color, series in (False, BLUE, "Positive"), (True, RED, "Negative"):
         if len(places := np.flatnonzero((signs[chosen] < 0) == negative)):
             own = chosen[places]
-            labels, hover = [texts[j] for j in own], [f"{subject.columns[j]}" for j in own]
-            marks.append(Bars(places * 1.0, lengths[own], color, True, labels, hover, series))
+            labels, hover = [texts[j] for j in own], [subject.columns[j] for j in own]
+            marks.append(
+                Bars(places.astype(float), lengths[own], color, True, labels, hover, series)
+            )
     low, high = padded(np.append(lengths[chosen], 0), 0.16)
     x = Axis("Loading", (low if lengths[chosen].min() < 0 else 0, high))
-    ticks = {float(i): short(subject.columns[j]) for i, j in enumerate(chosen)}
+    ticks = dict(enumerate(shorten(subject.columns[j] for j in chosen)))
     notes = [f"The {count} largest of {p:,} variables."] if count < p else []
     y = Axis("", (count - 0.4, -0.6), ticks)
     return Chart("", x, y, marks, notes, max(1.6, 0.4 + 0.2 * count), "Loading")

@@ -181,7 +181,8 @@ def _new_figure(charts: list[Chart], make: "Callable[..., Figure]") -> "Figure":
     width, height = figure_size(charts[-1])
     if len(charts) == 2:
         width, height = width + 2.9, height - 1
-    figure = make(figsize=(width, height), layout="compressed")
+    figure = make(figsize=(width, height))
+    figure.set_layout_engine("compressed", w_pad=0.12, h_pad=0.12)
     figure.subplots(1, len(charts))
     return figure
 

@@ -96,10 +96,11 @@ def _thin(rows: Rows) -> Rows:
 
 def _lots(numbers: NDArray[np.intp]) -> NDArray[np.uint64]:
     """Scramble row numbers with the finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
-    lots = (numbers.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
+    lots: NDArray[Any] = (numbers.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
     lots = (lots ^ (lots >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     lots = (lots ^ (lots >> 27)) * np.uint64(0x94D049BB133111EB)
-    return lots ^ (lots >> 31)
+    lots ^= lots >> 31
+    return lots
 
 
 def _smallest(keys: NDArray[Any], count: int) -> NDArray[np.bool_]:

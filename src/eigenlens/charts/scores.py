@@ -6,8 +6,6 @@ from dataclasses import replace
 import numpy as np
 
 from eigenlens.charts.chart import (
-    BLUE,
-    GREY,
     INK,
     ORIGIN,
     RED,
@@ -20,15 +18,16 @@ from eigenlens.charts.chart import (
     Rule,
     equal_axes,
     extent,
-    figure,
     padded,
-    short,
 )
 from eigenlens.charts.groups import Cloud
 from eigenlens.charts.subject import Subject
+from eigenlens.charts.text import figure, short, shorten
 from eigenlens.errors import InputError
+from eigenlens.stats.outliers import severity
 
-_NAMED_OUTLIERS = 8
+# More names, or more lines right across a strip, would hide the points.
+_NAMED_OUTLIERS, _MOST_RULES = 8, 6
 
 
 def scores(
@@ -38,8 +37,8 @@ def scores(
     if len(shown) == 1:
         return _strip(subject, cloud, shown[0])
     xy = cloud.rows.scores[:, shown]
-    marks = [*ORIGIN, *cloud.points(xy), *cloud.summaries(xy, level), *cloud.labels(xy, GREY)]
-    x, y = equal_axes([subject.title(i) for i in shown], extent(marks))
+    marks = [*ORIGIN, *cloud.points(xy), *cloud.summaries(xy, level), *cloud.labels(xy)]
+    x, y = equal_axes(subject.titles(shown), extent(marks))
     notes = [*group_notes(marks, level), *cloud.notes]
     return Chart("Scores", x, y, marks, notes, legend_title=cloud.title, scale=cloud.scale)
 
@@ -63,12 +62,19 @@ def classes(subject: Subject) -> Chart:
     cloud.groups.sort(key=lambda group: place.get(str(group.name), len(place)))
     strip = _strip(subject, cloud, 0)
     cuts = np.unique(rule.cuts)
-    listed = f" at {', '.join(map(figure, cuts))}" if len(cuts) <= 6 else ""
+    lines: list[Mark] = [Rule("x", cut, INK) for cut in cuts]
+    listed = f", at {' and '.join(map(figure, cuts))}" if len(cuts) <= 3 else ""
+    if len(cuts) > _MOST_RULES:
+        # Each cut crosses only the two lanes that it parts.
+        spans = np.arange(len(rule.cuts))[:, None] + [-0.5, 1.5]
+        lines = [
+            Line(np.full(2, x), y, INK, 1, True) for x, y in zip(rule.cuts, spans, strict=True)
+        ]
     note = f"Dashed: the {'cut' if len(cuts) == 1 else 'cuts'} with the fewest errors{listed}."
     return replace(
         strip,
         title=f"Classes along {subject.name(0)}",
-        marks=[*strip.marks, *(Rule("x", cut, INK) for cut in cuts)],
+        marks=[*strip.marks, *lines],
         notes=[note, *strip.notes],
     )
 
@@ -82,29 +88,28 @@ def outliers(subject: Subject) -> Chart:
     if q is None or q_limit is None:
         title, titles, excess = "T² of each row", ("Row", "T²"), t2 / t2_limit
         xy = np.column_stack([cloud.rows.numbers + 1.0, t2])
-        rules = [Rule("y", t2_limit, RED)]
+        rules, corner = [Rule("y", t2_limit, RED)], (0.0, t2_limit)
         note = (
             f"Dashed: the limit, T² = {figure(t2_limit)}. The components leave no residual to test."
         )
     else:
         title, titles = "Q against T²", (t2_title, "Q: left unexplained")
-        xy, excess = np.column_stack([t2, q]), np.fmax(t2 / t2_limit, q / q_limit)
-        rules = [Rule("x", t2_limit, RED), Rule("y", q_limit, RED)]
+        xy, excess = np.column_stack([t2, q]), severity(t2, q, t2_limit, q_limit)
+        rules, corner = [Rule("x", t2_limit, RED), Rule("y", q_limit, RED)], (t2_limit, q_limit)
         note = f"Dashed: the limits, T² = {figure(t2_limit)} and Q = {figure(q_limit)}."
 
     plain = Cloud(cloud.rows, None, subject.n_rows)
-    kinds = (excess <= 1, BLUE, "circle", "Within limits"), (excess > 1, RED, "diamond", "Unusual")
+    (usual,) = plain.points(np.where(excess[:, None] <= 1, xy, np.nan))
+    (unusual,) = plain.points(np.where(excess[:, None] > 1, xy, np.nan))
     marks: list[Mark] = [
-        replace(points, color=color, shape=shape, series=series)  # type: ignore[arg-type]
-        for chosen, color, shape, series in kinds
-        if chosen.any()
-        for points in plain.points(np.where(chosen[:, None], xy, np.nan))
+        replace(usual, series="Within the limits"),
+        replace(unusual, color=RED, shape="diamond", opacity=0.85, series="Unusual"),
     ]
     worst = np.argsort(-excess)[: min(_NAMED_OUTLIERS, np.count_nonzero(excess > 1))]
-    marks.append(Labels(xy[worst, 0], xy[worst, 1], [short(cloud.names[i]) for i in worst], size=8))
-    reach = np.fmax.reduce(xy)
-    for rule in rules:
-        reach["xy".index(rule.axis)] = max(reach["xy".index(rule.axis)], rule.value)
+    marks.append(
+        Labels(xy[worst, 0], xy[worst, 1], shorten(cloud.names[i] for i in worst), size=8, gap=2.5)
+    )
+    reach = np.fmax(np.nanmax(xy, axis=0), corner)
     x, y = (Axis(t, (-0.015 * r, 1.1 * r)) for t, r in zip(titles, reach, strict=True))
     return Chart(title, x, y, [*rules, *marks], [note, *cloud.notes], height=3.6)
 
@@ -113,7 +118,7 @@ def group_notes(marks: Sequence[Mark], level: float | None) -> list[str]:
     """Say what the ellipses and centroids among `marks` mean."""
     notes = []
     if level is not None and any(isinstance(mark, Line) and mark.filled for mark in marks):
-        notes.append(f"An ellipse covers {100 * level:g}% of its group, if that is normal.")
+        notes.append(f"Ellipses cover {100 * level:g}% of each group, assuming normality.")
     if any(isinstance(mark, Points) and mark.outlined for mark in marks):
         notes.append("Large markers are group means.")
     return notes
@@ -129,11 +134,11 @@ def _strip(subject: Subject, cloud: Cloud, component: int) -> Chart:
     # Steps of the golden ratio spread the points evenly across a lane, with no random jitter.
     ranks = np.argsort(np.lexsort(xy.T))
     xy[:, 1] += 0.64 * (ranks * 0.618034 % 1 - 0.5)
-    marks = [*cloud.points(xy), *centroids, *cloud.labels(xy, GREY)]
+    marks = [*cloud.points(xy), *centroids, *cloud.labels(xy)]
     if lanes:
         marks = [replace(m, series=None) if isinstance(m, Points) else m for m in marks]
     n = max(len(lanes), 1)
-    ticks = {float(i): short(str(group.name)) for i, group in enumerate(lanes)}
+    ticks = dict(enumerate(shorten(str(group.name) for group in lanes)))
     x = Axis(subject.title(component), padded(xy[:, 0]))
     y = Axis(short(cloud.title) if lanes else "", (n - 0.5, -0.5), ticks)
     notes = [*group_notes(marks, None), "Height within a strip has no meaning.", *cloud.notes]

@@ -14,10 +14,9 @@ from eigenlens.charts.chart import (
     Mark,
     Points,
     Rule,
-    figure,
-    percent,
 )
 from eigenlens.charts.subject import Subject
+from eigenlens.charts.text import figure, percent
 
 # Ten bars show an elbow, as in factoextra, and fifteen still have room for their percentages.
 _USUAL, _MOST_NUMBERED, _PAST_THE_CUT = 10, 15, 3
@@ -56,6 +55,6 @@ def scree(subject: Subject) -> Chart:
         notes.append(f"The first {n:,} of {possible:,} are shown.")
     if subject.rotation is not None:
         notes.append(f"Shares are before the {subject.rotation.method} rotation.")
-    ticks = {place: f"{place:.0f}" for place in places} if numbered else None
+    ticks = {i: str(i) for i in range(1, n + 1)} if numbered else None
     x, y = Axis("Component", (0.4, n + 0.6), ticks), Axis("Variance explained (%)", (0, 108 * top))
     return Chart("Scree plot", x, y, marks, notes, height=3.2)

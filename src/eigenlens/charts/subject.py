@@ -8,11 +8,12 @@ from numbers import Integral
 
 import numpy as np
 
-from eigenlens.charts.chart import percent
 from eigenlens.charts.groups import Cloud
 from eigenlens.charts.rows import Floats, Rows
+from eigenlens.charts.text import percent
 from eigenlens.engine import Decomposition
 from eigenlens.errors import InputError
+from eigenlens.stats.interpretation import ratio
 from eigenlens.stats.rotation import Rotation
 from eigenlens.stats.threshold import Thresholds
 
@@ -36,6 +37,7 @@ class Subject:
     q_limit: float | None = None
     thresholds: Thresholds | None = None  # cuts on the first score
     rotation: Rotation | None = None
+    whitened: bool = False  # whether the scores have variance 1, as rotated ones always do
     # Each supplementary numeric column's correlations with the scores.
     supplementary: Mapping[str, Floats] = field(default_factory=dict)
 
@@ -56,8 +58,7 @@ class Subject:
     def correlations(self) -> Floats:
         """Between each variable and each score; 0 for a constant variable."""
         structure = self.loadings @ self.rotation.correlations if self.rotation else self.loadings
-        spreads = np.sqrt(self.decomposition.column_variances)[:, None]
-        return structure / np.where(spreads > 0, spreads, np.inf)
+        return ratio(structure, np.sqrt(self.decomposition.column_variances)[:, None])
 
     @cached_property
     def shares(self) -> Floats:
@@ -89,10 +90,14 @@ class Subject:
         return places if ordered and (measured or rough < _SMOOTH) else None
 
     def name(self, component: int) -> str:
-        return f"{'PC' if self.rotation is None else 'RC'}{component + 1}"
+        return f"PC{component + 1}"
 
     def title(self, component: int) -> str:
-        return f"{self.name(component)} ({percent(self.shares[component])})"
+        rotated = "Rotated " if self.rotation else ""
+        return f"{rotated}{self.name(component)} ({percent(self.shares[component])})"
+
+    def titles(self, components: list[int]) -> list[str]:
+        return [self.title(component) for component in components]
 
     def pick(self, components: int | Sequence[int] | None, fewest: int, most: int) -> list[int]:
         """Turn components as people number them into indices. The default is the leading ones."""

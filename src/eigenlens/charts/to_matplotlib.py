@@ -1,24 +1,18 @@
 """Draw a chart with matplotlib, changing no global setting."""
 
 import textwrap
-from functools import cache
 from typing import Any
 
-import numpy as np
-from matplotlib import font_manager, rcParams
 from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.backend_bases import RendererBase
 from matplotlib.cm import ScalarMappable
-from matplotlib.colors import LinearSegmentedColormap, Normalize, to_rgba
+from matplotlib.colors import LinearSegmentedColormap, Normalize
 from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Patch
-from matplotlib.text import Annotation, Text
 
 from eigenlens.charts.chart import (
     GREY,
     INK,
-    PALE,
     Arrows,
     Bars,
     Chart,
@@ -28,9 +22,9 @@ from eigenlens.charts.chart import (
     Mark,
     Points,
     Rule,
-    short,
 )
-from eigenlens.charts.labels import LEADER, place
+from eigenlens.charts.matplotlib_text import BACKING, Placer, literal
+from eigenlens.charts.text import short, shorten
 
 _MARKERS = {
     "circle": "o",
@@ -41,17 +35,9 @@ _MARKERS = {
     "cross": "P",
     "x": "X",
 }
-# matplotlib's own font has no Chinese, Japanese or Korean. These are the usual ones that do.
-_FALLBACK_FONTS = (
-    "Noto Sans CJK JP",
-    "Hiragino Sans",
-    "Arial Unicode MS",
-    "Microsoft YaHei",
-    "Malgun Gothic",
-)
 _LEGEND_ROWS = 24
+_ARROW: dict[str, Any] = {"arrowstyle": "-|>", "mutation_scale": 10, "shrinkA": 0, "shrinkB": 0}
 _DASHES = (0, (4, 2.5))
-_BACKING = {"boxstyle": "round,pad=0.08", "facecolor": "white", "edgecolor": "none", "alpha": 0.7}
 
 
 def figure_size(chart: Chart) -> tuple[float, float]:
@@ -70,8 +56,8 @@ def figure_size(chart: Chart) -> tuple[float, float]:
         columns = -(-len(chart.legend) // _LEGEND_ROWS)
         width += columns * (0.5 + inches([*chart.legend, chart.legend_title]))
         height = max(height, 0.3 + 0.185 * len(chart.legend) / columns)
-    width += 0.8 + inches((chart.y.ticks or {}).values()) + (0.9 if chart.scale else 0)
-    height += 0.9 + 0.15 * len(_wrap(chart, 5.0))
+    width += 0.95 + inches((chart.y.ticks or {}).values()) + (0.9 if chart.scale else 0)
+    height += 1.05 + 0.15 * len(_wrap(chart, 5.0))
     return width, height + (0.7 * inches((chart.x.ticks or {}).values()) if chart.x.slanted else 0)
 
 
@@ -86,7 +72,7 @@ def draw(chart: Chart, ax: Axes, key: bool = True) -> Axes:
         _draw_mark(mark, ax, colors)
     if key and colors is not None and chart.scale is not None:
         bar = ax.figure.colorbar(colors, ax=ax, fraction=0.045, pad=0.03, aspect=24)
-        bar.set_label(chart.scale.title, size=9, **_literal())
+        bar.set_label(chart.scale.title, size=9, **literal())
         bar.ax.tick_params(labelsize=8.5, length=0)
         bar.ax.spines[:].set_visible(False)
     if key and chart.legend:
@@ -103,22 +89,11 @@ def draw(chart: Chart, ax: Axes, key: bool = True) -> Axes:
             va="top",
             size=8,
             color=GREY,
-            **_literal(),
+            **literal(),
         )
     if any(isinstance(mark, Labels) and mark.texts for mark in chart.marks):
-        ax.add_artist(_Placer(chart, ax))
+        ax.add_artist(Placer(chart, ax))
     return ax
-
-
-def _literal() -> dict[str, Any]:
-    """Return the text properties under which a name is drawn as it was typed."""
-    return {"parse_math": False, "usetex": False, "family": [*rcParams["font.family"], *_fonts()]}
-
-
-@cache
-def _fonts() -> list[str]:
-    installed = set(font_manager.get_font_names())
-    return [name for name in _FALLBACK_FONTS if name in installed]
 
 
 def _wrap(chart: Chart, inches: float) -> list[str]:
@@ -126,32 +101,36 @@ def _wrap(chart: Chart, inches: float) -> list[str]:
 
 
 def _draw_axes(chart: Chart, ax: Axes) -> None:
-    ax.set_title(chart.title, x=0, ha="left", size=12, weight="bold", pad=9, **_literal())
+    ax.set_title(chart.title, x=0, ha="left", size=12, weight="bold", pad=9, **literal())
     ax.set(xlim=chart.x.limits, ylim=chart.y.limits, axisbelow=True)
     ax.set_aspect("equal" if chart.height is None else "auto")
     ax.spines[:].set_visible(False)
     ax.tick_params(length=0, pad=4, labelsize=9, labelcolor=GREY)
     for axis, drawn in (chart.x, ax.xaxis), (chart.y, ax.yaxis):
-        drawn.set_label_text(axis.title, size=10, **_literal())
+        drawn.set_label_text(axis.title, size=10, **literal())
         if axis.ticks is None:
             drawn.grid(True, color="#e9ecef", linewidth=0.7)
             continue
-        slant = {"rotation": 45, "ha": "right", "rotation_mode": "anchor"} if axis.slanted else {}
-        size = 9 if len(axis.ticks) <= 26 else 7.5
+        size, angle = (9, 45) if len(axis.ticks) <= 26 else (7.5, 65)
+        slant: dict[str, Any] = (
+            {"rotation": angle, "ha": "right", "rotation_mode": "anchor"} if axis.slanted else {}
+        )
         labels = list(axis.ticks.values())
-        drawn.set_ticks(list(axis.ticks), labels, size=size, color=INK, **slant, **_literal())
+        drawn.set_ticks(list(axis.ticks), labels, size=size, color=INK, **slant, **literal())
         drawn.grid(False)
 
 
 def _draw_mark(mark: Mark, ax: Axes, colors: ScalarMappable | None) -> None:
     match mark:
         case Points():
-            shaded = colors is not None and mark.shades is not None
+            fill: Any = mark.color
+            if colors is not None and mark.shades is not None:
+                fill = colors.to_rgba(mark.shades)
             ax.scatter(
                 mark.x,
                 mark.y,
                 s=(mark.size * (0.85 if mark.shape in ("square", "diamond") else 1)) ** 2,
-                color=colors.to_rgba(mark.shades) if shaded else mark.color,  # type: ignore[union-attr, arg-type]
+                color=fill,
                 marker=_MARKERS[mark.shape],
                 alpha=mark.opacity,
                 edgecolors=INK if mark.outlined else "none",
@@ -163,25 +142,25 @@ def _draw_mark(mark: Mark, ax: Axes, colors: ScalarMappable | None) -> None:
                 ax.fill(mark.x, mark.y, color=mark.color, alpha=0.08, linewidth=0, zorder=1)
             ax.plot(mark.x, mark.y, **_stroke(mark))
         case Rule():
-            (ax.axvline if mark.axis == "x" else ax.axhline)(mark.value, **_stroke(mark), zorder=1)
+            rule = ax.axvline if mark.axis == "x" else ax.axhline
+            rule(mark.value, **_stroke(mark), zorder=2 if mark.dashed else 1)
         case Bars():
             bars = (ax.barh if mark.horizontal else ax.bar)(
                 mark.places, mark.lengths, 0.76, color=mark.color, zorder=1.5
             )
             if mark.texts:
-                ax.bar_label(bars, mark.texts, padding=4, size=8, bbox=_BACKING, **_literal())
+                ax.bar_label(bars, mark.texts, padding=4, size=8, bbox=BACKING, **literal())
         case Arrows():
-            style = {"arrowstyle": "-|>", "mutation_scale": 10, "shrinkA": 0, "shrinkB": 0}
             for tip in zip(mark.x, mark.y, strict=True):
-                ax.add_artist(FancyArrowPatch((0, 0), tip, color=mark.color, zorder=2.6, **style))
+                ax.add_artist(FancyArrowPatch((0, 0), tip, color=mark.color, zorder=2.6, **_ARROW))
         case Grid():
             assert colors is not None
-            ax.imshow(mark.values, colors.cmap, colors.norm, interpolation="nearest")
+            low, high = colors.get_clim()
+            ax.imshow(mark.values, colors.cmap, vmin=low, vmax=high, interpolation="nearest")
             size = 10 if len(mark.texts) <= 7 else 7.5
             for i, row in enumerate(mark.texts):
                 for j, text in enumerate(row):
-                    dark = abs(colors.norm(mark.values[i, j]) - 0.5) > 0.38
-                    color = "white" if dark else INK
+                    color = "white" if abs(mark.values[i, j]) > 0.75 * high else INK
                     ax.text(j, i, text, ha="center", va="center", size=size, color=color)
 
 
@@ -200,12 +179,12 @@ def _draw_legend(chart: Chart, ax: Axes) -> None:
 
     # Outside the frame, a legend is only safe where a layout engine makes room for it.
     figure = ax.get_figure(root=True)
-    where: dict[str, Any] = {"loc": "best", "facecolor": to_rgba("white"), "edgecolor": "none"}
+    where: dict[str, Any] = {"loc": "best", "facecolor": "white", "edgecolor": "none"}
     if figure is not None and figure.get_layout_engine() is not None and not chart.scale:
         where = {"loc": "upper left", "bbox_to_anchor": (1.01, 1), "frameon": False}
     legend = ax.legend(
         [handle(mark) for mark in chart.legend.values()],
-        [short(name) for name in chart.legend],
+        shorten(chart.legend),
         title=None if chart.scale else short(chart.legend_title),
         ncols=-(-len(chart.legend) // _LEGEND_ROWS),
         fontsize=9,
@@ -220,50 +199,4 @@ def _draw_legend(chart: Chart, ax: Axes) -> None:
     )
     legend.get_title().set_fontweight("bold")
     for text in [legend.get_title(), *legend.get_texts()]:
-        text.update(_literal())
-
-
-class _Placer(Artist):
-    """Moves the labels just before each drawing, so that they suit any later size or layout."""
-
-    zorder = -1
-
-    def __init__(self, chart: Chart, ax: Axes) -> None:
-        super().__init__()
-        self.set_in_layout(False)
-        self._marks, self._ax = chart.marks, ax
-        self._labels: list[Annotation] = [
-            ax.annotate(
-                text,
-                (x, y),
-                (0, 0),
-                textcoords="offset points",
-                ha="center",
-                va="center",
-                size=mark.size,
-                color=mark.color,
-                bbox=None if mark.optional else _BACKING,
-                arrowprops={"arrowstyle": "-", "color": PALE, "lw": 0.7, "shrinkA": 0},
-                in_layout=False,
-                **_literal(),
-            )
-            for mark in chart.marks
-            if isinstance(mark, Labels)
-            for x, y, text in zip(mark.x, mark.y, mark.texts, strict=True)
-        ]
-        self.draw(None)
-
-    def draw(self, renderer: RendererBase | None) -> None:
-        ax, points = self._ax, 72 / self._ax.figure.dpi
-        for label in self._labels:
-            label.set_visible(True)
-        # An annotation's own extent would include its line.
-        sizes = points * np.array([Text.get_window_extent(t, renderer).size for t in self._labels])
-        limits = np.array([ax.get_xlim(), ax.get_ylim()])
-        offsets = place(self._marks, sizes, limits, points * ax.get_window_extent().size)
-        for label, offset, size in zip(self._labels, offsets, sizes, strict=True):
-            label.set_visible(not np.isnan(offset).any())
-            label.xyann = tuple(np.nan_to_num(offset))
-            assert label.arrow_patch is not None
-            gap = np.hypot(*np.maximum(np.abs(offset) - size / 2, 0))
-            label.arrow_patch.set_visible(bool(gap > LEADER))
+        text.update(literal())

@@ -7,7 +7,6 @@ from numpy.typing import NDArray
 
 from eigenlens.charts.chart import (
     DIVERGING,
-    GREY,
     INK,
     ORIGIN,
     Arrows,
@@ -20,15 +19,13 @@ from eigenlens.charts.chart import (
     Mark,
     equal_axes,
     extent,
-    figure,
     padded,
-    percent,
-    short,
 )
 from eigenlens.charts.loadings import strongest
 from eigenlens.charts.rows import Floats
 from eigenlens.charts.scores import group_notes
 from eigenlens.charts.subject import Subject
+from eigenlens.charts.text import figure, percent, shorten
 from eigenlens.errors import InputError
 from eigenlens.stats.ellipse import Ellipse
 
@@ -52,13 +49,13 @@ def heatmap(subject: Subject) -> Chart:
     else:
         chosen = np.arange(p)
     matrix, caveat = _covariances(subject, chosen, chosen)
-    names, n = [subject.columns[j] for j in chosen], len(chosen)
+    names, n = [subject.columns[j] for j in chosen.tolist()], len(chosen)
 
     kind = "Correlation" if subject.standardized else "Covariance"
     kind = kind if subject.decomposition.centered else "Cross-product"
     top = 1.0 if subject.standardized else float(np.abs(matrix).max())
     texts = [[_cell(value, top) for value in row] for row in matrix] if n <= _NUMBERED else []
-    ticks = {float(i): short(names[i]) for i in range(0, n, 1 if n <= _NAMED else n // 8)}
+    ticks = dict(list(enumerate(shorten(names)))[:: 1 if n <= _NAMED else n // 8])
     x = Axis("", (-0.5, n - 0.5), ticks, slanted=sum(map(len, ticks.values())) > 44)
     y = Axis("", (n - 0.5, -0.5), ticks)
     scale = ColorScale(kind, (-top, top), DIVERGING)
@@ -68,8 +65,9 @@ def heatmap(subject: Subject) -> Chart:
 def scatter(subject: Subject, variables: Pair = None, level: float | None = 0.95) -> Chart:
     pair, cloud = _find(subject, variables) or _most_different(subject), subject.cloud
     xy, titles = _measure(subject, pair), _titles(subject, pair)
-    marks = [*cloud.points(xy), *cloud.summaries(xy, level), *cloud.labels(xy, GREY)]
-    reach, notes = extent(marks), [*group_notes(marks, level), *cloud.notes]
+    spread, notes = _spread_ties(xy)
+    marks = [*cloud.points(spread), *cloud.summaries(xy, level), *cloud.labels(spread)]
+    reach, notes = extent(marks), [*group_notes(marks, level), *notes, *cloud.notes]
     if subject.standardized:
         (x, y), height, marks = equal_axes(titles, reach), None, [*ORIGIN, *marks]
     else:
@@ -84,7 +82,8 @@ def geometry(subject: Subject, variables: Pair = None, level: float = 0.95) -> l
     xy = _measure(subject, pair)
     points, weights = cloud.typical(xy, np.arange(len(xy)))
     ellipse = Ellipse.from_points(points, level, weights)
-    xy, outline = xy - ellipse.center, ellipse.outline(120) - ellipse.center
+    xy, ties = _spread_ties(xy - ellipse.center)
+    outline = ellipse.outline(120) - ellipse.center
     # The second axis is a quarter turn from the first, so the picture is turned and not mirrored.
     cos, sin = ellipse.axes[0]
     axes = np.array([[cos, sin], [-sin, cos]])
@@ -100,10 +99,10 @@ def geometry(subject: Subject, variables: Pair = None, level: float = 0.95) -> l
 
     shares = ellipse.semi_axes**2 / np.sum(ellipse.semi_axes**2)
     turned = [f"Axis {i + 1} ({percent(share)})" for i, share in enumerate(shares)]
-    before = f"The ellipse covers {100 * level:g}% of the rows, if they are normal."
+    before = [f"The ellipse covers {100 * level:g}% of the rows, assuming normality.", *ties]
     after = "Its axes are the principal components of these two variables alone."
     return [
-        view("The data and its ellipse", _titles(subject, pair, "centred"), np.eye(2), [before]),
+        view("The data and its ellipse", _titles(subject, pair, "centred"), np.eye(2), before),
         view("Turned onto its axes", turned, axes, [after, *cloud.notes]),
     ]
 
@@ -179,8 +178,9 @@ def _most_telling(subject: Subject) -> list[int]:
     first, variances = _most_different(subject)[0], subject.decomposition.column_variances
     others = np.setdiff1d(np.flatnonzero(variances), [first])
     covariances, _ = _covariances(subject, np.array([first]), others)
-    correlations = covariances[0] / np.sqrt(variances[first]) / np.sqrt(variances[others])
-    return [first, int(others[np.abs(np.abs(correlations) - _TELLING).argmin()])]
+    # This is the correlation when the variances are equal, and less when one dwarfs the other.
+    tilts = 2 * np.abs(covariances[0]) / (variances[first] + variances[others])
+    return [first, int(others[np.abs(tilts - _TELLING).argmin()])]
 
 
 def _measure(subject: Subject, pair: list[int]) -> Floats:
@@ -194,6 +194,18 @@ def _measure(subject: Subject, pair: list[int]) -> Floats:
     return (values[:, pair] - fit.mean[pair]) / fit.scale[pair]
 
 
+def _spread_ties(xy: Floats) -> tuple[Floats, list[str]]:
+    """Move points a little if most would hide behind others, as answers on a scale do."""
+    if len(np.unique(xy, axis=0)) > len(xy) / 2:
+        return xy, []
+    steps = [np.diff(np.unique(column[~np.isnan(column)])) for column in xy.T]
+    reach = 0.35 * np.array([np.median(step) if len(step) else 0 for step in steps])
+    jitter = np.random.default_rng(0).uniform(-reach, reach, xy.shape)
+    return xy + jitter, ["Tied points are spread apart."]
+
+
 def _titles(subject: Subject, pair: list[int], otherwise: str = "") -> list[str]:
     state = "standardised" if subject.standardized else otherwise
-    return [short(subject.columns[j]) + (f" ({state})" if state else "") for j in pair]
+    return [
+        f"{name} ({state})" if state else name for name in shorten(subject.columns[j] for j in pair)
+    ]

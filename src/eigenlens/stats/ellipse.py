@@ -98,10 +98,8 @@ class Ellipse:
             raise InputError("an ellipse needs at least 3 points.")
         # Measuring from one of the points makes a constant coordinate exactly zero.
         offsets = (points - points[weights.argmax()]).T
-        if (weights == np.round(weights)).all():
-            covariance = np.cov(offsets, fweights=weights)
-        else:
-            covariance = np.cov(offsets, aweights=weights)
+        kind: dict[str, Any] = {"aweights" if (weights % 1).any() else "fweights": weights}
+        covariance = np.cov(offsets, **kind)
         return cls.from_covariance(covariance, np.average(points, axis=0, weights=weights), level)
 
     @property
@@ -119,7 +117,8 @@ class Ellipse:
         """Return `n_points` points around the ellipse, one a row, ending where they start."""
         turn = np.linspace(0, 2 * np.pi, n_points)
         circle = np.column_stack([np.cos(turn), np.sin(turn)])
-        return self.center + circle * self.semi_axes @ self.axes
+        points: Floats = self.center + circle * self.semi_axes @ self.axes
+        return points
 
     def rotate(self, points: ArrayLike) -> Floats:
         """Return the coordinates of `points` along the two axes, measured from the center."""

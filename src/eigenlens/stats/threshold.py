@@ -110,7 +110,8 @@ def _best_cuts(scores: Floats, codes: Codes, weights: Floats, order: Codes) -> t
     gaps = np.r_[0, np.flatnonzero(np.diff(scores)) + 1, len(scores)]
 
     def below(code: int) -> Floats:
-        return np.append(0.0, np.cumsum(weights * (codes == code)))[gaps]
+        running: Floats = np.append(0.0, np.cumsum(weights * (codes == code)))
+        return running[gaps]
 
     # best[g] is the most weight that the classes so far can get right below gap g.
     best, improvements = below(order[0]), []
@@ -125,8 +126,10 @@ def _best_cuts(scores: Floats, codes: Codes, weights: Floats, order: Codes) -> t
         gap = int(np.flatnonzero(improved[: gap + 1])[-1])
         chosen.append(gap)
     rows = gaps[chosen[::-1]]
-    lower = np.where(rows > 0, scores[rows - 1], np.nextafter(scores[0], -np.inf))
-    upper = scores[np.minimum(rows, len(scores) - 1)]
+    # A class that is never worth predicting at one end is given the space just past the data.
+    step = (scores[-1] - scores[0]) / (len(gaps) - 1) or 1.0
+    bounded = np.r_[scores[0] - step, scores, scores[-1] + step]
+    lower, upper = bounded[rows], bounded[rows + 1]
     middle = lower + (upper - lower) / 2
     # Between neighbouring floats the middle can round up to the score that it should exclude.
     return np.where(middle < upper, middle, lower), float(best[-1])

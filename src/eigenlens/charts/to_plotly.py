@@ -1,0 +1,240 @@
+"""Turn a chart into the plain data that plotly.js draws."""
+
+import base64
+import html
+import unicodedata
+from collections.abc import Iterable, Sequence
+from typing import Any
+
+import numpy as np
+
+from eigenlens.charts.chart import (
+    GREY,
+    INK,
+    Arrows,
+    Axis,
+    Bars,
+    Chart,
+    Grid,
+    Labels,
+    Line,
+    Mark,
+    Points,
+    Rule,
+)
+from eigenlens.charts.labels import LEADER, clearance, place
+from eigenlens.charts.rows import Floats
+from eigenlens.charts.text import figure, short, shorten
+
+Json = dict[str, Any]
+
+# Labels are placed for a chart this many pixels wide: on a phone, and on a desk or on paper. In
+# any wider chart they only move further apart.
+WIDTHS = (330, 660)
+_TALLEST = 540
+_PIXELS = 96 / 72
+# plotly has no triangles in 3-D.
+_SOLIDS = {"triangle-up": "diamond", "diamond": "circle-open", "triangle-down": "square-open"}
+
+
+class Pool:
+    """Arrays and lists of text, each stored once however many charts use it."""
+
+    def __init__(self) -> None:
+        self.items: list[Any] = []
+        self._places: dict[bytes | tuple[str, ...], int] = {}
+
+    def numbers(self, values: Floats) -> Any:
+        if len(values) == 1:
+            return values.tolist()
+        if (key := values.astype("<f8").tobytes()) not in self._places:
+            self._add(key, {"dtype": "f8", "bdata": base64.b64encode(key).decode()})
+        return {"pooled": self._places[key]}
+
+    def texts(self, texts: Sequence[str]) -> Any:
+        if (key := tuple(texts)) not in self._places:
+            self._add(key, [escape(text) for text in texts])
+        return {"pooled": self._places[key]}
+
+    def _add(self, key: bytes | tuple[str, ...], item: Any) -> None:
+        self._places[key] = len(self.items)
+        self.items.append(item)
+
+
+def escape(text: str) -> str:
+    """Return text that plotly shows as it is: it reads tags, entities and %{...} templates."""
+    return html.escape(text, quote=False).replace("%{", "&#37;{").replace("\n", "<br>")
+
+
+def convert(chart: Chart, pool: Pool) -> Json:
+    """Return plotly's traces and layout, with what the page needs in order to size them."""
+    traces, entries = [], chart.legend
+    names = dict(zip(entries, shorten(entries), strict=True))
+    for mark in chart.marks:
+        drawn = _traces(mark, chart, pool)
+        series = getattr(mark, "series", None)
+        if series is not None:
+            drawn[0] |= {"name": escape(names[series]), "legendgroup": series}
+            drawn[0]["showlegend"] = entries[series] is mark
+        traces += [{"showlegend": False} | trace for trace in drawn]
+
+    ticks = [_width((axis.ticks or {}).values(), 11) for axis in (chart.x, chart.y)]
+    left = 12 + (20 if chart.y.title else 0) + (26 if chart.y.ticks is None else ticks[1])
+    bottom = 26 + (20 if chart.x.title else 0) + (ticks[0] - 10 if chart.x.slanted else 0)
+    margin = {"l": left, "r": 8, "b": bottom} if chart.z is None else {"l": 0, "r": 0, "b": 0}
+    layout = _axes(chart) | {"margin": margin}
+    if entries and not chart.scale:
+        layout["legend"] = {"title": {"text": escape(short(chart.legend_title))}}
+    if chart.scale is not None:
+        stops = np.linspace(0, 1, len(chart.scale.colors)).tolist()
+        layout["coloraxis"] = {
+            "cmin": chart.scale.limits[0],
+            "cmax": chart.scale.limits[1],
+            "colorscale": list(zip(stops, chart.scale.colors, strict=True)),
+            "colorbar": {"title": {"text": escape(chart.scale.title)}},
+        }
+    shape = chart.y.span / chart.x.span if chart.height is None else None
+    tallest = _TALLEST if chart.height is None else 96 * chart.height
+    return {
+        "title": chart.title,
+        "notes": " ".join(chart.notes),
+        "traces": traces,
+        "layout": layout,
+        "shape": shape,
+        "tallest": tallest,
+        "legend": {"entries": len(entries), "width": _width(names.values(), 12)},
+        "labels": [_labels(chart, width - left - 8, shape, tallest) for width in WIDTHS],
+    }
+
+
+def _axes(chart: Chart) -> Json:
+    def axis(of: Axis) -> Json:
+        drawn: Json = {"title": {"text": escape(of.title)}, "range": list(map(float, of.limits))}
+        if of.ticks is not None:
+            names = [escape(name) for name in of.ticks.values()]
+            drawn |= {"tickvals": list(of.ticks), "ticktext": names, "showgrid": False}
+            drawn["tickangle"] = -90 if of.slanted else 0
+        return drawn
+
+    x, y = axis(chart.x), axis(chart.y)
+    if chart.z is not None:
+        return {"scene": {"xaxis": x, "yaxis": y, "zaxis": axis(chart.z)}}
+    if chart.height is None:
+        x |= {"constrain": "domain", "constraintoward": "left"}
+        y |= {"constrain": "domain", "scaleanchor": "x"}
+    return {"xaxis": x, "yaxis": y}
+
+
+def _traces(mark: Mark, chart: Chart, pool: Pool) -> list[Json]:
+    def at(x: Floats, y: Floats, mode: str) -> Json:
+        return {"x": pool.numbers(x), "y": pool.numbers(y), "mode": mode, "hoverinfo": "skip"}
+
+    def hover(texts: Sequence[str]) -> Json:
+        return {"hovertext": pool.texts(texts), "hoverinfo": "text"} if texts else {}
+
+    match mark:
+        case Points():
+            marker = {"color": mark.color, "symbol": mark.shape, "size": round(1.4 * mark.size, 1)}
+            marker["opacity"] = round(mark.opacity, 2)
+            if mark.outlined:
+                marker["line"] = {"color": INK, "width": 1.2}
+            if mark.shades is not None:
+                marker |= {"color": pool.numbers(mark.shades), "coloraxis": "coloraxis"}
+            trace = at(mark.x, mark.y, "markers") | {"marker": marker} | hover(mark.hover)
+            if mark.z is not None:
+                marker |= {"symbol": _SOLIDS.get(mark.shape, mark.shape), "size": 0.6 * mark.size}
+                trace |= {"type": "scatter3d", "z": pool.numbers(mark.z)}
+            place = "%{x:.4~g}, %{y:.4~g}" + ("" if mark.z is None else ", %{z:.4~g}")
+            return [trace | {"hovertemplate": f"%{{hovertext}}<br>({place})<extra></extra>"}]
+        case Line():
+            trace = at(mark.x, mark.y, "lines") | {"line": _stroke(mark.color, mark.width, mark)}
+            if mark.filled:
+                return [trace | {"fill": "toself", "fillcolor": mark.color + "14"}]
+            return [trace | ({"hoverinfo": "x+y"} if mark.series else {})]
+        case Rule():
+            # It runs well past the frame, so that it is still there after zooming out.
+            other = chart.y if mark.axis == "x" else chart.x
+            ends = np.array(sorted(other.limits)) + np.array([-3, 3]) * other.span
+            x, y = np.array([np.full(2, mark.value), ends])[:: 1 if mark.axis == "x" else -1]
+            return [at(x, y, "lines") | {"line": _stroke(mark.color, 1, mark)}]
+        case Bars():
+            x, y = (mark.lengths, mark.places) if mark.horizontal else (mark.places, mark.lengths)
+            bars = {"type": "bar", "x": pool.numbers(x), "y": pool.numbers(y), "width": 0.76}
+            bars |= {"orientation": "h" if mark.horizontal else "v", "text": list(mark.texts)}
+            return [bars | {"marker": {"color": mark.color}} | hover(mark.hover)]
+        case Arrows():
+            heads = {"symbol": "arrow", "size": 10, "color": mark.color}
+            heads["angle"] = np.degrees(np.arctan2(mark.x, mark.y)).round(1).tolist()
+            shafts = _segments(np.zeros((len(mark.x), 2)), np.column_stack([mark.x, mark.y]))
+            return [
+                shafts | {"line": {"color": mark.color, "width": 1.3}},
+                at(mark.x, mark.y, "markers") | {"marker": heads} | hover(mark.hover),
+            ]
+        case Grid():
+            names = [escape(name) for name in mark.names]
+            tips = [
+                [f"{a}<br>{b}<br>{figure(value)}" for b, value in zip(names, row, strict=True)]
+                for a, row in zip(names, mark.values.tolist(), strict=True)
+            ]
+            cells = {"type": "heatmap", "z": [pool.numbers(row) for row in mark.values]}
+            cells |= {"coloraxis": "coloraxis", "hovertext": tips, "hoverinfo": "text"}
+            return [cells | ({"text": mark.texts, "texttemplate": "%{text}"} if mark.texts else {})]
+    return []
+
+
+def _stroke(color: str, width: float, mark: Line | Rule) -> Json:
+    return {"color": color, "width": _PIXELS * width, "dash": "6px,4px" if mark.dashed else "solid"}
+
+
+def _segments(starts: Floats, ends: Floats) -> Json:
+    x, y = (
+        [value for pair in zip(a, b, strict=True) for value in (*pair, None)]
+        for a, b in zip(starts.T.tolist(), ends.T.tolist(), strict=True)
+    )
+    return {"x": x, "y": y, "mode": "lines", "hoverinfo": "skip", "showlegend": False}
+
+
+def _labels(chart: Chart, width: float, shape: float | None, tallest: float) -> list[Json]:
+    """Return traces for the chart's labels, placed for a plotting area of this width."""
+    marks = [mark for mark in chart.marks if isinstance(mark, Labels) and mark.texts]
+    if not marks:
+        return []
+    frame = np.array([width, tallest])
+    if shape is not None:
+        frame = min(width, tallest / shape) * np.array([1, shape])
+    zoom = 1.3 if width > WIDTHS[0] else 1.1
+    labels = [
+        (text, mark.color, round(zoom * mark.size, 1)) for mark in marks for text in mark.texts
+    ]
+    sizes = np.array([(_width([text], size) + 2, 1.25 * size) for text, _, size in labels])
+    limits = np.array([chart.x.limits, chart.y.limits])
+    offsets = _PIXELS * place(chart.marks, sizes / _PIXELS, limits, frame / _PIXELS)
+    shown = np.flatnonzero(~np.isnan(offsets[:, 0]))
+    offsets, halves = offsets[shown], sizes[shown] / 2
+
+    # A label hangs by the side or corner nearest its point, so it stays close at any size.
+    sides = np.where(np.abs(offsets) > halves / 2, np.sign(offsets), 0).astype(int)
+    points = np.hstack([(mark.x, mark.y) for mark in marks]).T[shown]
+    hooks = points + (offsets - sides * halves) / frame * (limits[:, 1] - limits[:, 0])
+    far = clearance(offsets, halves) > _PIXELS * 1.5 * LEADER
+    texts, colors, fonts = ([labels[i][part] for i in shown] for part in range(3))
+    names: Json = {"x": hooks[:, 0].tolist(), "y": hooks[:, 1].tolist(), "mode": "text"}
+    names |= {"text": [escape(str(text)) for text in texts], "hoverinfo": "skip"}
+    names["textposition"] = [
+        f"{('middle', 'top', 'bottom')[up]} {('center', 'right', 'left')[across]}"
+        for across, up in sides
+    ]
+    names["textfont"] = {"color": colors, "size": fonts}
+    leaders = _segments(points[far], hooks[far]) | {"line": {"color": GREY, "width": 0.7}}
+    return [leaders, names | {"showlegend": False}]
+
+
+def _width(texts: Iterable[str], size: float) -> float:
+    """Return about how many pixels the widest text takes in Arial, erring on the wide side."""
+
+    def ems(letter: str) -> float:
+        if letter in "mwMW@%…&" or unicodedata.east_asian_width(letter) in "WF":
+            return 1.0 if letter not in "mw" else 0.83
+        return 0.33 if letter in "fijlrtI .,:;/()-'" else 0.73 if letter.isupper() else 0.58
+
+    return round(size * max((sum(map(ems, text)) for text in texts), default=0))
