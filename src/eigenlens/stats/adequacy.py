@@ -3,9 +3,8 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from eigenlens.engine import Decomposition
+from eigenlens.engine import Array, Decomposition
 
 # A column that the others explain to within this share of its variance is their combination.
 _SINGULAR = 1e-11
@@ -26,7 +25,7 @@ class Adequacy:
     """
 
     kmo: float
-    kmo_by_column: NDArray[np.float64]
+    kmo_by_column: Array
     chi_square: float
     dof: int
 
@@ -73,11 +72,12 @@ def adequacy(decomposition: Decomposition) -> Adequacy | Undefined:
     return Adequacy(overall, by_column, chi_square, p * (p - 1) // 2)
 
 
-def _unit_diagonal(matrix: NDArray[np.float64]) -> NDArray[np.float64]:
+def _unit_diagonal(matrix: Array) -> Array:
     spreads = np.sqrt(matrix.diagonal())
     return matrix / spreads / spreads[:, None]
 
 
-def _share(plain: NDArray[np.float64], partial: NDArray[np.float64]) -> NDArray[np.float64]:
+def _share(plain: Array, partial: Array) -> Array:
     # As correlations vanish, the partial ones come to equal them, so the limit is a half.
-    return (plain + _SINGULAR**2) / (plain + partial + 2 * _SINGULAR**2)
+    share: Array = (plain + _SINGULAR**2) / (plain + partial + 2 * _SINGULAR**2)
+    return share

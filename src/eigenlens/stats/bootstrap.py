@@ -3,16 +3,13 @@
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from eigenlens.engine import Decomposition, Settings, Source
+from eigenlens.engine import Array, Decomposition, Settings, Source
 from eigenlens.errors import InputError
 from eigenlens.stats.interpretation import ratio
 from eigenlens.stats.limits import require_level
 from eigenlens.stats.resampling import resampler_for
 from eigenlens.stats.rotation import Rotation, rotate
-
-Matrix = NDArray[np.float64]
 
 # With fewer, the width of an interval is itself uncertain by more than a sixth.
 MIN_RESAMPLES = 20
@@ -33,9 +30,9 @@ class Intervals:
 
     level: float
     n_resamples: int
-    shares: Matrix
-    loadings: Matrix
-    rotated_loadings: Matrix | None
+    shares: Array
+    loadings: Array
+    rotated_loadings: Array | None
 
 
 def bootstrap(
@@ -96,7 +93,7 @@ def bootstrap(
     return Intervals(level, count, shares[:, 0].clip(0, 1), loadings, rotated if rotation else None)
 
 
-def _aligned(resample: Decomposition, fitted: Decomposition, rotation: Rotation | None) -> Matrix:
+def _aligned(resample: Decomposition, fitted: Decomposition, rotation: Rotation | None) -> Array:
     """Return rows of shares, loadings and rotated loadings, in the order and signs of `fitted`."""
     matching = _matching(resample.components.T, fitted.components.T)
     matching *= fitted.variances > 0
@@ -108,7 +105,7 @@ def _aligned(resample: Decomposition, fitted: Decomposition, rotation: Rotation 
     return np.vstack(parts)
 
 
-def _matching(columns: Matrix, targets: Matrix) -> Matrix:
+def _matching(columns: Array, targets: Array) -> Array:
     """Return the signed permutation that pairs columns with targets, the most alike first."""
     lengths = np.outer(np.linalg.norm(columns, axis=0), np.linalg.norm(targets, axis=0))
     cosines = ratio(columns.T @ targets, lengths)

@@ -1,13 +1,10 @@
 """Each row's Q under the fit to all the other rows, without refitting."""
 
 import numpy as np
-from numpy.typing import NDArray
 
-from eigenlens.engine import Decomposition
+from eigenlens.engine import Array, Decomposition
 from eigenlens.stats.interpretation import deviations, ratio
 from eigenlens.stats.sampling import CHUNK_CELLS
-
-Matrix = NDArray[np.float64]
 
 # Discarded components that are followed one by one. The rest barely mix with the kept ones.
 _NEIGHBOURS = 6
@@ -15,9 +12,7 @@ _NEIGHBOURS = 6
 _ALL_OF_IT = 1e-9
 
 
-def held_out_residuals(
-    decomposition: Decomposition, values: Matrix, weights: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def held_out_residuals(decomposition: Decomposition, values: Array, weights: Array) -> Array:
     """Return the leave-one-out Q of each row. A whole weight stands for that many rows.
 
     Leaving a row out takes a rank-one term from the covariance. The kept components then move
@@ -41,16 +36,14 @@ def held_out_residuals(
         if decomposition.scale is not None:
             # The other rows have their own scales too.
             left = 1 - removed * ratio(rows[part] ** 2, column_squares)
-            divisors = 1 - lost[part, None] * n / (n - decomposition.ddof)
+            divisors = 1 - lost[part, None] * n / (n - decomposition.centered)
             squares *= np.where(left > _ALL_OF_IT, ratio(divisors, left), 1)
         residuals[part] = squares.sum(axis=1)
 
     return residuals * reach**2
 
 
-def _principal_axes(
-    rows: Matrix, shares: NDArray[np.float64], kept: Matrix
-) -> tuple[NDArray[np.float64], Matrix, Matrix]:
+def _principal_axes(rows: Array, shares: Array, kept: Array) -> tuple[Array, Array, Array]:
     """Return all the variances and scores, and the kept components followed by their neighbours.
 
     The kept ones are taken out first, so that their size costs the others no accuracy.
@@ -69,8 +62,8 @@ def _principal_axes(
 
 
 def _explained(
-    variances: NDArray[np.float64], scores: Matrix, count: int, k: int, removed: Matrix
-) -> tuple[Matrix, Matrix]:
+    variances: Array, scores: Array, count: int, k: int, removed: Array
+) -> tuple[Array, Array]:
     """Project each row on the others' k components.
 
     Returns the projection's first `count` scores, and the share it has of the rest of the row.

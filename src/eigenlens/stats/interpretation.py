@@ -5,35 +5,36 @@ a constant column, is 0.
 """
 
 import numpy as np
-from numpy.typing import ArrayLike, NDArray
+from numpy.typing import ArrayLike
 
-from eigenlens.engine import Decomposition
+from eigenlens.engine import Array, Decomposition
 
 # Neighbouring eigenvalues differ at the 5% level past this: the 95th percentile of chi-square(2).
 _DISTINCT = 5.991464547107979
 
 
-def correlations(decomposition: Decomposition) -> NDArray[np.float64]:
+def correlations(decomposition: Decomposition) -> Array:
     """Return the correlation of each variable (row) with each component (column)."""
     return ratio(decomposition.loadings, np.sqrt(decomposition.column_variances)[:, None])
 
 
-def variable_cos2(decomposition: Decomposition) -> NDArray[np.float64]:
+def variable_cos2(decomposition: Decomposition) -> Array:
     """Return the share of each variable's variance that each component holds."""
     return correlations(decomposition) ** 2
 
 
-def communalities(decomposition: Decomposition) -> NDArray[np.float64]:
+def communalities(decomposition: Decomposition) -> Array:
     """Return the share of each variable's variance that the kept components hold together."""
-    return variable_cos2(decomposition).sum(axis=1)
+    shares: Array = variable_cos2(decomposition).sum(axis=1)
+    return shares
 
 
-def variable_contributions(decomposition: Decomposition) -> NDArray[np.float64]:
+def variable_contributions(decomposition: Decomposition) -> Array:
     """Return each variable's share of each component. A column sums to 1."""
     return decomposition.components.T**2
 
 
-def row_cos2(decomposition: Decomposition, values: NDArray[np.float64]) -> NDArray[np.float64]:
+def row_cos2(decomposition: Decomposition, values: Array) -> Array:
     """Return the share of each row's squared distance from the centre along each component."""
     rows = deviations(decomposition, values)
     lengths = np.einsum("ij,ij->i", rows, rows)
@@ -41,8 +42,8 @@ def row_cos2(decomposition: Decomposition, values: NDArray[np.float64]) -> NDArr
 
 
 def row_contributions(
-    decomposition: Decomposition, scores: NDArray[np.float64], weight_shares: ArrayLike
-) -> NDArray[np.float64]:
+    decomposition: Decomposition, scores: Array, weight_shares: ArrayLike
+) -> Array:
     """Return each fitted row's share of each component. Over all rows, a column sums to 1.
 
     `weight_shares` is each row's weight over the total weight: 1 / n when there are no weights.
@@ -63,7 +64,7 @@ def too_close(decomposition: Decomposition) -> list[int]:
     return [int(index) for index in np.flatnonzero(statistics < _DISTINCT)]
 
 
-def deviations(decomposition: Decomposition, values: NDArray[np.float64]) -> NDArray[np.float64]:
+def deviations(decomposition: Decomposition, values: Array) -> Array:
     """Return rows as the decomposition sees them: centred and scaled."""
     rows = values - decomposition.mean
     if decomposition.scale is not None:
@@ -71,6 +72,6 @@ def deviations(decomposition: Decomposition, values: NDArray[np.float64]) -> NDA
     return rows
 
 
-def ratio(top: NDArray[np.float64], bottom: NDArray[np.float64]) -> NDArray[np.float64]:
+def ratio(top: Array, bottom: Array) -> Array:
     """Return top / bottom, with 0 where both vanish. NaN stays NaN."""
     return top / np.where(bottom == 0, np.inf, bottom)

@@ -1,6 +1,7 @@
 """The limits on T² and Q that a stated share of clean rows stays within."""
 
 from dataclasses import dataclass
+from operator import add
 
 import numpy as np
 
@@ -83,7 +84,7 @@ def _q_limits(
         return fitted, _predictive_limit(decomposition, source, first, tail)
     # A new row also meets the errors in the mean, the components and the scales. Sampling
     # spreads the discarded eigenvalues, which overstates the variance of Q.
-    k = np.count_nonzero(decomposition.variances)
+    k = int(np.count_nonzero(decomposition.variances))
     free = max(n - k - 1, 1)
     growth = ((n - 1) / free) ** 2 * (n + 1) / n * (n - decomposition.ddof) / (n - 1)
     growth *= 1 if decomposition.scale is None else 1 + 2 / n
@@ -105,10 +106,13 @@ def _discarded_sums(decomposition: Decomposition, source: Source) -> tuple[float
 
     def summarise(block: Block) -> Array:
         parts = ((distances(decomposition, values)[1], w) for values, w in chunks(block))
-        return np.sum([w @ np.vander(q / first, 3, increasing=True) for q, w in parts], axis=0)
+        sums: Array = np.sum(
+            [w @ np.vander(q / first, 3, increasing=True) for q, w in parts], axis=0
+        )
+        return sums
 
     # The variance of Q is twice the sum of squares, to which sampling adds first² / n.
-    weight, total, squares = source.reduce(summarise, np.add)
+    weight, total, squares = source.reduce(summarise, add)
     spread = max(squares / weight - (total / weight) ** 2, 0) / 2 + 1 / decomposition.n_samples
     return first, float(spread * first**2)
 

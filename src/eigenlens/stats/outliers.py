@@ -3,38 +3,32 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.engine import Decomposition
+from eigenlens.engine import Array, Decomposition
 from eigenlens.stats.interpretation import deviations, ratio
 
 
-def distances(
-    decomposition: Decomposition, values: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def distances(decomposition: Decomposition, values: Array) -> tuple[Array, Array]:
     """Return T² and Q for each row. A row of NaN gets NaN."""
     scores, residuals = _split(decomposition, deviations(decomposition, values))
     t2 = scores**2 @ ratio(np.ones(1), decomposition.variances)
     return t2, np.einsum("ij,ij->i", residuals, residuals)
 
 
-def contributions(
-    decomposition: Decomposition, values: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def contributions(decomposition: Decomposition, values: Array) -> tuple[Array, Array]:
     """Return each variable's part of T² and of Q. A row of either sums to the row's statistic."""
     rows = deviations(decomposition, values)
     scores, residuals = _split(decomposition, rows.copy())
     return rows * (ratio(scores, decomposition.variances) @ decomposition.components), residuals**2
 
 
-def severity(
-    t2: NDArray[np.float64], q: NDArray[np.float64], t2_limit: float | None, q_limit: float | None
-) -> NDArray[np.float64]:
+def severity(t2: Array, q: Array, t2_limit: float | None, q_limit: float | None) -> Array:
     """Return the larger of T² and Q, each over its limit. A row above 1 is an outlier."""
     return np.maximum(t2 / (t2_limit or np.inf), q / (q_limit or np.inf))
 
 
 def blame(
     decomposition: Decomposition,
-    values: NDArray[np.float64],
+    values: Array,
     t2_limit: float | None,
     q_limit: float | None,
 ) -> NDArray[np.intp]:
@@ -53,9 +47,7 @@ def blame(
     return blamed
 
 
-def _split(
-    decomposition: Decomposition, rows: NDArray[np.float64]
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _split(decomposition: Decomposition, rows: Array) -> tuple[Array, Array]:
     """Return scores and residuals, overwriting `rows`. A null component explains nothing."""
     scores = rows @ decomposition.components.T * (decomposition.variances > 0)
     rows -= scores @ decomposition.components

@@ -8,9 +8,8 @@ the data is standardised.
 from functools import lru_cache
 
 import numpy as np
-from numpy.typing import NDArray
 
-from eigenlens.engine import Spectrum
+from eigenlens.engine import Array, Spectrum
 
 _PERCENTILE = 95
 # Past this many columns the limiting law is nearer the truth than an affordable simulation.
@@ -46,14 +45,14 @@ def parallel_count(spectrum: Spectrum) -> int:
         count *= 4
 
 
-def parallel_thresholds(spectrum: Spectrum, count: int) -> NDArray[np.float64]:
+def parallel_thresholds(spectrum: Spectrum, count: int) -> Array:
     """Return the 95th percentile of each of the first `count` eigenvalues of unrelated columns."""
     variances = spectrum.column_variances[spectrum.column_variances > 0]
     dof = max(round(spectrum.n_samples) - int(spectrum.centered), 1)
     unit = variances.max()
     variances = np.ones(len(variances)) if spectrum.standardized else np.sort(variances / unit)
     if len(variances) <= _MAX_SIMULATED_COLUMNS:
-        thresholds = _simulate(tuple(variances), dof)[:count]
+        thresholds = simulate(tuple(variances), dof)[:count]
     else:
         thresholds = _limiting_law(variances, dof, min(count, dof, len(variances)))
     # With one column or one degree of freedom, chance gives the observed value itself: a tie fails.
@@ -61,7 +60,7 @@ def parallel_thresholds(spectrum: Spectrum, count: int) -> NDArray[np.float64]:
 
 
 @lru_cache(maxsize=8)
-def _simulate(variances: tuple[float, ...], dof: int) -> NDArray[np.float64]:
+def simulate(variances: tuple[float, ...], dof: int) -> Array:
     """Draw Wishart matrices by their Bartlett factors, whose size does not grow with the rows."""
     p = len(variances)
     rank = min(dof, p)
@@ -72,10 +71,11 @@ def _simulate(variances: tuple[float, ...], dof: int) -> NDArray[np.float64]:
     factors[:, diagonal, diagonal] = np.sqrt(random.chisquare(dof - diagonal, (n_draws, rank)))
     factors *= np.sqrt(variances / np.sum(factors**2, axis=1, keepdims=True))
     ordered = np.sort(np.linalg.eigvalsh(factors @ factors.mT)[:, ::-1], axis=0)
-    return ordered[n_draws * _PERCENTILE // 100]
+    percentiles: Array = ordered[n_draws * _PERCENTILE // 100]
+    return percentiles
 
 
-def _limiting_law(variances: NDArray[np.float64], dof: int, count: int) -> NDArray[np.float64]:
+def _limiting_law(variances: Array, dof: int, count: int) -> Array:
     """Read the thresholds off the Marchenko-Pastur law for these ascending variances d.
 
     The law puts its eigenvalues at z = x (1 + sum(d / (x - d)) / dof), for those complex x at
@@ -100,13 +100,11 @@ def _limiting_law(variances: NDArray[np.float64], dof: int, count: int) -> NDArr
     # The size of the matrix that each eigenvalue feels: 1 for a column that dwarfs the others.
     sizes = np.maximum(dof / (1 + np.abs(d / gaps) ** 3 @ copies / dof) ** 2, 1)
     margins = _MARGIN - _FINITE_SIZE / np.cbrt(sizes + _FEW_ROWS / np.sqrt(dof))
-    thresholds: NDArray[np.float64] = np.minimum.accumulate(centres + spacings * margins)
+    thresholds: Array = np.minimum.accumulate(centres + spacings * margins)
     return thresholds
 
 
-def _pool(
-    variances: NDArray[np.float64], dof: int
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+def _pool(variances: Array, dof: int) -> tuple[Array, Array]:
     """Merge ascending variances that differ by less than their sampling error."""
     bins = np.floor(np.log(variances) * np.sqrt(dof))
     starts = np.flatnonzero(np.diff(bins, prepend=-np.inf))
@@ -114,9 +112,7 @@ def _pool(
     return np.add.reduceat(variances, starts) / copies, copies
 
 
-def _onto_curve(
-    real: NDArray[np.float64], d: NDArray[np.float64], shares: NDArray[np.float64]
-) -> NDArray[np.complex128]:
+def _onto_curve(real: Array, d: Array, shares: Array) -> Array:
     """Return the x with these real parts where sum(shares d² / |x - d|²) = 1, so z is real."""
     masses, distances = shares * d**2, (real[:, None] - d) ** 2
     floor = (1e-12 * real) ** 2 + 1e-100
@@ -126,4 +122,5 @@ def _onto_curve(
         inverse = 1 / (distances + height[:, None])
         total = inverse @ masses
         height = np.maximum(height + (total - 1) * total / (inverse**2 @ masses), floor)
-    return real + 1j * np.sqrt(height)
+    x: Array = real + 1j * np.sqrt(height)
+    return x

@@ -4,11 +4,12 @@ import zlib
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
+from operator import add
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eigenlens.engine import (
+    Array,
     Block,
     Decomposition,
     MissingValueError,
@@ -23,8 +24,6 @@ from eigenlens.memory import require_memory
 from eigenlens.stats.imputation import decompose_with_gaps
 from eigenlens.stats.imputation.imputer import without_empty_rows
 from eigenlens.stats.sampling import chunks, sample_rows
-
-Matrix = NDArray[np.float64]
 
 # The spread among this many groups of rows is the spread among the rows, to within 2%.
 _MAX_GROUPS = 1000
@@ -41,9 +40,9 @@ class Resampler:
     """Draws from units, which are rows or random groups of rows."""
 
     #: Decomposes the units, each taken the given number of times.
-    fit: Callable[[NDArray[np.float64]], Decomposition]
+    fit: Callable[[Array], Decomposition]
     #: How many times each unit is in the data.
-    counts: NDArray[np.float64]
+    counts: Array
     #: The data's sampling error over that of the units: below 1 where they are only a sample.
     shrinkage: float = 1.0
 
@@ -77,7 +76,7 @@ def _by_rows(decomposition: Decomposition, source: Source, settings: Settings) -
     ones = np.ones(len(values))
     counts, unit_weights = (weights, ones) if _repeats(decomposition) else (ones, weights)
 
-    def fit(counts: NDArray[np.float64]) -> Decomposition:
+    def fit(counts: Array) -> Decomposition:
         drawn = counts > 0
         rows = as_source(values[drawn], (counts * unit_weights)[drawn])
         return decompose_with_gaps(rows, settings)[0]
@@ -89,10 +88,10 @@ def _by_groups(
     decomposition: Decomposition, source: Source, settings: Settings, n_groups: int
 ) -> Resampler:
     """Deal the rows into groups in one pass, so that a resample costs the same at any size."""
-    products = source.reduce(partial(_group_products, decomposition, n_groups), np.add)
+    products = source.reduce(partial(_group_products, decomposition, n_groups), add)
     groups, total = products[:-1].reshape(n_groups, -1), products[-1]
 
-    def fit(counts: NDArray[np.float64]) -> Decomposition:
+    def fit(counts: Array) -> Decomposition:
         sums = total + ((counts - 1) @ groups).reshape(total.shape)
         weight = sums[-1, -1]
         offset = sums[-1, :-1] / weight
@@ -105,7 +104,7 @@ def _by_groups(
     return Resampler(fit, np.ones(n_groups))
 
 
-def _group_products(decomposition: Decomposition, n_groups: int, block: Block) -> Matrix:
+def _group_products(decomposition: Decomposition, n_groups: int, block: Block) -> Array:
     """Return each group's sum of y yᵀ, where y is a centred row and a 1, and then the total."""
     width = len(decomposition.mean) + 1
     products = np.zeros((n_groups + 1, width, width))

@@ -4,9 +4,8 @@ import math
 from numbers import Integral, Real
 
 import numpy as np
-from numpy.typing import NDArray
 
-from eigenlens.engine import Rule, Spectrum, share_rule
+from eigenlens.engine import Array, Rule, Spectrum, share_rule
 from eigenlens.errors import InputError
 from eigenlens.stats.parallel import parallel_count
 
@@ -48,7 +47,7 @@ def auto_count(spectrum: Spectrum) -> int:
 
 def kaiser_count(spectrum: Spectrum) -> int:
     """Return how many eigenvalues are above the mean, which is 1 for standardised data."""
-    mean = spectrum.total / max(np.count_nonzero(spectrum.column_variances), 1)
+    mean = spectrum.total / int(np.count_nonzero(spectrum.column_variances))
     return int(np.count_nonzero(spectrum.variances > mean * (1 + _TIE)))
 
 
@@ -67,7 +66,7 @@ def mle_count(spectrum: Spectrum) -> int:
     return max(int(np.argmax(evidence)), 1)
 
 
-def _log_evidence(variances: NDArray[np.float64], n: float) -> NDArray[np.float64]:
+def _log_evidence(variances: Array, n: float) -> Array:
     """Return the log evidence of each rank below p: equation 30 of Minka (2000).
 
     Each rank adds one term to the sums of the rank before it, which keeps the cost quadratic.
@@ -76,7 +75,7 @@ def _log_evidence(variances: NDArray[np.float64], n: float) -> NDArray[np.float6
     tails = np.cumsum(variances[::-1])[::-1]
     evidence = np.full(p, -np.inf)
     prior = log_kept = gaps = 0.0
-    for rank in range(1, min(np.count_nonzero(variances) + 1, p)):
+    for rank in range(1, min(int(np.count_nonzero(variances)) + 1, p)):
         last, kept, left = variances[rank - 1], variances[:rank], p - rank
         noise = max(tails[rank] / left, np.finfo(float).eps * last)
         prior += math.lgamma((left + 1) / 2) - (left + 1) / 2 * math.log(math.pi) - math.log(2)
@@ -95,7 +94,7 @@ def _log_evidence(variances: NDArray[np.float64], n: float) -> NDArray[np.float6
     return evidence
 
 
-def _log_gaps(larger: float, smaller: NDArray[np.float64]) -> float:
+def _log_gaps(larger: float, smaller: Array) -> float:
     """Return the sum of log(larger - smaller), where a tie counts as an ordinary gap."""
     gaps = larger - smaller
     return float(np.log(np.where(gaps > _TIE * larger, gaps, larger)).sum())

@@ -4,9 +4,8 @@ import warnings
 from dataclasses import dataclass
 
 import numpy as np
-from numpy.typing import NDArray
 
-from eigenlens.engine import Decomposition
+from eigenlens.engine import Array, Decomposition
 from eigenlens.errors import ConvergenceWarning, InputError
 
 METHODS = ("varimax", "promax")
@@ -34,25 +33,23 @@ class Rotation:
     """
 
     method: str
-    matrix: NDArray[np.float64]
+    matrix: Array
 
     @property
-    def correlations(self) -> NDArray[np.float64]:
+    def correlations(self) -> Array:
         """The correlations between the rotated components: the identity for varimax."""
         return np.linalg.inv(self.matrix.T @ self.matrix).astype(np.float64)
 
-    def loadings(self, decomposition: Decomposition) -> NDArray[np.float64]:
+    def loadings(self, decomposition: Decomposition) -> Array:
         """Return the rotated loadings (for promax the pattern), one row for each variable."""
         return decomposition.loadings @ self.matrix
 
-    def variances(self, decomposition: Decomposition) -> NDArray[np.float64]:
+    def variances(self, decomposition: Decomposition) -> Array:
         """Return the variance due to each rotated component. The sum is that of the kept ones."""
         shares = self.matrix * np.linalg.inv(self.matrix).T
         return decomposition.variances @ shares
 
-    def scores(
-        self, decomposition: Decomposition, scores: NDArray[np.float64]
-    ) -> NDArray[np.float64]:
+    def scores(self, decomposition: Decomposition, scores: Array) -> Array:
         """Turn unwhitened scores into rotated ones, which have variance 1."""
         spreads = np.sqrt(decomposition.variances)
         whiten = np.divide(1, spreads, out=np.zeros_like(spreads), where=spreads > 0)
@@ -63,7 +60,7 @@ def rotate(decomposition: Decomposition, method: str) -> Rotation:
     """Return the varimax or promax rotation of the kept components. Null ones stay as they are."""
     if method not in METHODS:
         raise InputError(f"{method!r} is not a rotation.\nUse one of: {', '.join(METHODS)}.")
-    rank = np.count_nonzero(decomposition.variances)
+    rank = int(np.count_nonzero(decomposition.variances))
     matrix = np.eye(len(decomposition.variances))
     if rank > 1:
         loadings = decomposition.loadings[:, :rank] / np.sqrt(decomposition.variances[0])
@@ -77,7 +74,7 @@ def rotate(decomposition: Decomposition, method: str) -> Rotation:
     return Rotation(method, matrix)
 
 
-def _varimax(loadings: NDArray[np.float64]) -> NDArray[np.float64]:
+def _varimax(loadings: Array) -> Array:
     """Return the turn that maximises the variance of the squared, Kaiser-normalised loadings."""
     lengths = np.linalg.norm(loadings, axis=1, keepdims=True)
     # A variable outside the kept components has no direction, only rounding error.
@@ -86,7 +83,7 @@ def _varimax(loadings: NDArray[np.float64]) -> NDArray[np.float64]:
     return _polish(unit, _climb(unit))
 
 
-def _climb(unit: NDArray[np.float64]) -> NDArray[np.float64]:
+def _climb(unit: Array) -> Array:
     """Take R's steps from R's start, so that of several peaks the same one is reached."""
     turn, height = np.eye(unit.shape[1]), 0.0
     for _ in range(_MAX_ITERATIONS):
@@ -99,7 +96,7 @@ def _climb(unit: NDArray[np.float64]) -> NDArray[np.float64]:
     return turn
 
 
-def _polish(unit: NDArray[np.float64], turn: NDArray[np.float64]) -> NDArray[np.float64]:
+def _polish(unit: Array, turn: Array) -> Array:
     """Turn each pair of components by its best angle until none moves.
 
     R's steps stall on symmetric loadings, such as those of any two standardised variables.
@@ -121,7 +118,7 @@ def _polish(unit: NDArray[np.float64], turn: NDArray[np.float64]) -> NDArray[np.
     return turn
 
 
-def _best_angles(turned: NDArray[np.float64]) -> tuple[float, NDArray[np.float64]]:
+def _best_angles(turned: Array) -> tuple[float, Array]:
     """Return the criterion, and Kaiser's angle for every pair as an antisymmetric matrix."""
     squares = turned * turned
     second, fourth, mixed = (
@@ -137,9 +134,9 @@ def _best_angles(turned: NDArray[np.float64]) -> tuple[float, NDArray[np.float64
     return float(np.sum(fourth.diagonal() - second.diagonal() ** 2)), angles.T - angles
 
 
-def _promax(loadings: NDArray[np.float64]) -> NDArray[np.float64]:
+def _promax(loadings: Array) -> Array:
     """Return the oblique map that brings varimax loadings closest to their own signed power."""
     target = loadings * np.abs(loadings) ** (_PROMAX_POWER - 1)
     mapping = np.linalg.lstsq(loadings, target / np.linalg.norm(target, axis=0))[0]
-    scaled: NDArray[np.float64] = mapping * np.linalg.norm(np.linalg.inv(mapping), axis=1)
+    scaled: Array = mapping * np.linalg.norm(np.linalg.inv(mapping), axis=1)
     return scaled

@@ -6,9 +6,8 @@ from functools import reduce
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from eigenlens.engine import Block, Source, dense
+from eigenlens.engine import Array, Block, Source, dense
 
 # Cells handled at a time: a few megabytes.
 CHUNK_CELLS = 2**19
@@ -30,7 +29,7 @@ class Sample:
         too_many = sum(block.values.size for block in blocks) > self.max_cells
         return merged._thinned(2 * stride) if too_many else merged
 
-    def joined(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def joined(self) -> tuple[Array, Array]:
         """Return a copy of the values, and the weights."""
         values, weights = map(np.concatenate, zip(*self.blocks, strict=True))
         return values, weights
@@ -52,7 +51,7 @@ def sample_rows(source: Source, max_cells: float = np.inf) -> Sample:
     return source.reduce(summarise, Sample.merge)
 
 
-def chunks(block: Block) -> Iterator[tuple[NDArray[np.float64], NDArray[np.float64]]]:
+def chunks(block: Block) -> Iterator[tuple[Array, Array]]:
     """Yield at least one dense chunk of values and weights, without the rows of weight 0."""
     n_rows, width = block.values.shape
     for part in block.split(max(CHUNK_CELLS // width, 1)) if n_rows else [block]:

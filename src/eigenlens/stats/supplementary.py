@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.engine import Block, Decomposition, Moments, block_moments, merge
+from eigenlens.engine import Array, Block, Decomposition, Moments, block_moments, merge
 from eigenlens.stats.interpretation import deviations, ratio
 
 
@@ -24,7 +24,7 @@ class NumericSums:
         return type(self)(merge(self.moments, other.moments))
 
     @property
-    def correlations(self) -> NDArray[np.float64]:
+    def correlations(self) -> Array:
         """The column's correlation with each component. Its square is the cos²."""
         scatter = self.moments.scatter
         spreads = np.sqrt(scatter.diagonal())
@@ -32,9 +32,9 @@ class NumericSums:
 
 
 def numeric_sums(
-    scores: NDArray[np.float64],
-    column: NDArray[np.float64],
-    weights: NDArray[np.float64] | None = None,
+    scores: Array,
+    column: Array,
+    weights: Array | None = None,
 ) -> NumericSums:
     """Summarise a block. Rows where the column or the scores are missing are passed over."""
     joint = np.column_stack([column, scores])
@@ -57,10 +57,10 @@ class CategorySums:
         The weighted sum of squared scores, over all levels.
     """
 
-    weights: NDArray[np.float64]
-    scores: NDArray[np.float64]
-    deviations: NDArray[np.float64]
-    squares: NDArray[np.float64]
+    weights: Array
+    scores: Array
+    deviations: Array
+    squares: Array
 
     def merge(self, other: Self) -> Self:
         """Return the sums over both sets of rows. Either may know of more levels."""
@@ -72,22 +72,22 @@ class CategorySums:
         )
 
     @property
-    def centroids(self) -> NDArray[np.float64]:
+    def centroids(self) -> Array:
         """The mean scores of each level."""
         return ratio(self.scores, self.weights[:, None])
 
     @property
-    def cos2(self) -> NDArray[np.float64]:
+    def cos2(self) -> Array:
         """The share of each centroid's squared distance from the centre along each component."""
         return ratio(self.scores**2, np.sum(self.deviations**2, axis=1, keepdims=True))
 
     @property
-    def eta2(self) -> NDArray[np.float64]:
+    def eta2(self) -> Array:
         """The share of each component's variance that lies between the levels."""
         offsets, scatter = self._about_the_mean()
         return ratio(self.weights @ offsets**2, scatter)
 
-    def v_tests(self, n_samples: float) -> NDArray[np.float64]:
+    def v_tests(self, n_samples: float) -> Array:
         """Return each centroid as a z-score, against drawing as many of the rows at random.
 
         `n_samples` is the number of rows with a level, or their effective number.
@@ -97,7 +97,7 @@ class CategorySums:
         odds = ratio(self.weights, total - self.weights)
         return offsets * np.sqrt(ratio((n_samples - 1) * total * odds[:, None], scatter))
 
-    def _about_the_mean(self) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+    def _about_the_mean(self) -> tuple[Array, Array]:
         # Rows without a level are absent, so the scores of the rest need not average zero.
         total = self.weights.sum()
         mean = ratio(self.scores.sum(axis=0), total)
@@ -106,9 +106,9 @@ class CategorySums:
 
 def category_sums(
     decomposition: Decomposition,
-    values: NDArray[np.float64],
+    values: Array,
     codes: NDArray[np.integer],
-    weights: NDArray[np.float64] | None = None,
+    weights: Array | None = None,
 ) -> CategorySums:
     """Summarise a block, given each row's level from 0. A negative code means no level."""
     order = np.flatnonzero((codes >= 0) & ~np.isnan(values[:, 0]))
@@ -124,7 +124,7 @@ def category_sums(
     return CategorySums(totals, sums @ decomposition.components.T * real, sums, squares * real)
 
 
-def _add(a: NDArray[np.float64], b: NDArray[np.float64]) -> NDArray[np.float64]:
+def _add(a: Array, b: Array) -> Array:
     longer, shorter = (a.copy(), b) if len(a) >= len(b) else (b.copy(), a)
     longer[: len(shorter)] += shorter
     return longer

@@ -6,6 +6,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenlens.engine import Array
+
 # Cells in the small matrices of one group of rows: with its temporaries, it stays in cache.
 _GROUP_CELLS = 2**17
 
@@ -23,7 +25,7 @@ def group_rows(missing: NDArray[np.bool_], rank: int | None = None) -> Iterator[
     counts = np.count_nonzero(missing, axis=1)
     packed = np.ascontiguousarray(np.packbits(missing, axis=1))
     keys = packed.view(f"V{packed.shape[1]}")[:, 0]
-    for count in np.flatnonzero(np.bincount(counts)[1:]) + 1:
+    for count in (np.flatnonzero(np.bincount(counts)[1:]) + 1).tolist():
         members = np.flatnonzero(counts == count)
         cells = count**2 if rank is None else (count + rank) * rank + 1
         size = max(_GROUP_CELLS // cells, 1)
@@ -34,19 +36,15 @@ def group_rows(missing: NDArray[np.bool_], rank: int | None = None) -> Iterator[
             yield Group(rows, columns.reshape(-1, count), inverse)
 
 
-def precision_of(
-    covariance: NDArray[np.float64], ridge: NDArray[np.float64]
-) -> NDArray[np.float64]:
+def precision_of(covariance: Array, ridge: Array) -> Array:
     """Return the inverse of covariance + diag(ridge), even if rounding has made it indefinite."""
     values, vectors = np.linalg.eigh(covariance + np.diag(ridge))
     root = vectors / np.sqrt(np.maximum(values, ridge.min()))
-    precision: NDArray[np.float64] = root @ root.T
+    precision: Array = root @ root.T
     return precision
 
 
-def fill_by_precision(
-    rows: NDArray[np.float64], groups: list[Group], precision: NDArray[np.float64]
-) -> list[NDArray[np.float64]]:
+def fill_by_precision(rows: Array, groups: list[Group], precision: Array) -> list[Array]:
     """Write expected values into centred rows, whose gaps hold 0.
 
     With P the precision and M the gaps, they have covariance inv(P[M, M]) and mean
@@ -63,11 +61,11 @@ def fill_by_precision(
 
 
 def infer_factors(
-    rows: NDArray[np.float64],
+    rows: Array,
     missing: NDArray[np.bool_],
-    factors: NDArray[np.float64],
+    factors: Array,
     noise: float = 1.0,
-) -> tuple[NDArray[np.float64], NDArray[np.float64]]:
+) -> tuple[Array, Array]:
     """Return the mean and covariance of each row's z, where row = factors @ z + noise.
 
     The rows are centred, and their gaps hold 0. `noise` is a variance.

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eigenlens.engine import (
+    Array,
     Block,
     Decomposition,
     MissingValueError,
@@ -102,7 +102,7 @@ def _showing(settings: Settings, change: Callable[[Spectrum], Spectrum]) -> Sett
 
 def _suits_full_form(survey: Survey) -> bool:
     budget = max(_MAX_TYPICAL_GAPS**3 * survey.totals.n_rows, _SMALL_JOB)
-    p = np.count_nonzero(survey.scale)
+    p = survey.n_varying
     enough_rows = survey.totals.size >= (p if p <= _FEW_COLUMNS else MIN_ROWS_PER_COLUMN * p)
     return survey.complete is not None and bool(enough_rows) and survey.cubed_gaps <= budget
 
@@ -122,9 +122,7 @@ def _in_memory_if_small(source: Source, survey: Survey) -> Source:
     return source if whole is None else as_source(*whole)
 
 
-def _decompose_filled(
-    filled: Source, lacking: NDArray[np.float64], settings: Settings
-) -> Decomposition:
+def _decompose_filled(filled: Source, lacking: Array, settings: Settings) -> Decomposition:
     """Decompose filled rows, giving back the scatter that each column's filled cells lack."""
     moments = gather_moments(filled, full=False)
     if filled.n_columns <= min(moments.n_rows, _MAX_COVARIANCE_COLUMNS):
@@ -137,8 +135,9 @@ def _decompose_filled(
     # What is lacking has no direction among the rows, so it raises every eigenvalue alike.
     lift = float(lacking @ scaling.factor**2) / scaling.divisor / scaling.rank
 
-    def lifted(variances: NDArray[np.float64]) -> NDArray[np.float64]:
-        return variances + lift * (variances > 0)
+    def lifted(variances: Array) -> Array:
+        raised: Array = variances + lift * (variances > 0)
+        return raised
 
     def complete(spectrum: Spectrum) -> Spectrum:
         return replace(

@@ -4,9 +4,8 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-Vector = NDArray[np.float64]
+from eigenlens.engine import Array
 
 # Past steps that are mixed. More gained nothing on real patterns of gaps.
 _MEMORY = 8
@@ -15,15 +14,15 @@ _MEMORY = 8
 class Solution(NamedTuple):
     """The last result of the step, and whether it had stopped moving."""
 
-    point: Vector
+    point: Array
     n_steps: int
     converged: bool
 
 
 def solve(
-    step: Callable[[Vector], Vector],
-    is_valid: Callable[[Vector], bool],
-    start: Vector,
+    step: Callable[[Array], Array],
+    is_valid: Callable[[Array], bool],
+    start: Array,
     tolerance: float,
     max_steps: int,
 ) -> Solution:
@@ -34,8 +33,8 @@ def solve(
     not taken. Nor is one that is not valid.
     """
     point = start
-    results: list[Vector] = []
-    moves: list[Vector] = []
+    results: list[Array] = []
+    moves: list[Array] = []
     for n_steps in range(1, max_steps + 1):
         result = step(point)
         move = result - point

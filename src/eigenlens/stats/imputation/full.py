@@ -6,12 +6,13 @@ from the observed means, followed by a 1. Its last column is therefore the mean.
 
 from collections.abc import Callable
 from functools import partial
+from operator import add
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.engine import Block, Moments, Source
+from eigenlens.engine import Array, Block, Moments, Source
 from eigenlens.stats.imputation.conditional import (
     Group,
     fill_by_precision,
@@ -23,8 +24,6 @@ from eigenlens.stats.imputation.imputer import MIN_RIDGE, Imputer
 from eigenlens.stats.imputation.survey import Survey
 from eigenlens.stats.interpretation import ratio
 from eigenlens.stats.sampling import chunks
-
-Matrix = NDArray[np.float64]
 
 # The change in a correlation at which iteration stops, where rows are held in memory.
 _TOLERANCE = 1e-6
@@ -39,16 +38,16 @@ _ENOUGH_COMPLETE = 5
 class _Rows(NamedTuple):
     """Rows with gaps, prepared for many steps."""
 
-    values: Matrix  # Standardised, with 0 in the gaps.
+    values: Array  # Standardised, with 0 in the gaps.
     observed: NDArray[np.bool_]
-    weights: NDArray[np.float64]
+    weights: Array
     groups: list[Group]
 
 
 class _Model(NamedTuple):
-    mean: NDArray[np.float64]
-    precision: Matrix
-    ridge: NDArray[np.float64]
+    mean: Array
+    precision: Array
+    ridge: Array
 
 
 def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
@@ -59,11 +58,13 @@ def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
     # Where only a sample of the rows with gaps is held, it stands for them all.
     stands_for = (total - known[-1, -1]) / (sum(rows.weights.sum() for rows in held) or 1)
 
-    def from_memory(model: _Model) -> Matrix:
-        return stands_for * sum(_expected_products(model, rows) for rows in held) + known
+    def from_memory(model: _Model) -> Array:
+        products: Array = stands_for * sum(_expected_products(model, rows) for rows in held) + known
+        return products
 
-    def from_source(model: _Model) -> Matrix:
-        return source.reduce(partial(_block_products, survey, model), np.add) + known
+    def from_source(model: _Model) -> Array:
+        products: Array = source.reduce(partial(_block_products, survey, model), add) + known
+        return products
 
     solution = _iterate(
         survey, from_memory, np.diag([*(scale > 0), 1.0]), _TOLERANCE, MAX_ITERATIONS
@@ -96,12 +97,12 @@ def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
 
 def _iterate(
     survey: Survey,
-    products: Callable[[_Model], Matrix],
-    start: Matrix,
+    products: Callable[[_Model], Array],
+    start: Array,
     tolerance: float,
     max_steps: int,
 ) -> Solution:
-    def step(point: NDArray[np.float64]) -> NDArray[np.float64]:
+    def step(point: Array) -> Array:
         mean, covariance = _unpack(point)
         ridge = _ridge(survey, covariance)
         model = _Model(mean, precision_of(covariance, ridge), ridge)
@@ -110,7 +111,7 @@ def _iterate(
     return solve(step, partial(_is_positive, survey), start.ravel(), tolerance, max_steps)
 
 
-def _ridge(survey: Survey, covariance: Matrix) -> NDArray[np.float64]:
+def _ridge(survey: Survey, covariance: Array) -> Array:
     """Return the noise that the predictors are taken to have.
 
     With enough complete rows the likelihood has a maximum, and that is the estimate. Without
@@ -119,29 +120,29 @@ def _ridge(survey: Survey, covariance: Matrix) -> NDArray[np.float64]:
     """
     assert survey.complete is not None
     varying, totals = survey.scale > 0, survey.totals
-    p, ridge = np.count_nonzero(varying), MIN_RIDGE
+    p, ridge = survey.n_varying, MIN_RIDGE
     if p > 1 and totals.size * survey.complete.weight / totals.weight < _ENOUGH_COMPLETE * p:
         small = np.linalg.eigvalsh(covariance)[-p:][: 3 * p // 4]
         ridge += max(small.mean(), 0) * p / totals.size
     return np.where(varying, ridge, 1.0)
 
 
-def _complete_products(survey: Survey) -> Matrix:
+def _complete_products(survey: Survey) -> Array:
     moments, scale = survey.complete, survey.scale
     assert moments is not None
     mean = np.append(ratio(moments.mean - survey.mean + moments.remainder, scale), 1)
     scatter = ratio(ratio(moments.scatter, scale), scale[:, None])
-    products: Matrix = np.pad(scatter, (0, 1)) + np.outer(mean * moments.weight, mean)
+    products: Array = np.pad(scatter, (0, 1)) + np.outer(mean * moments.weight, mean)
     return products
 
 
-def _prepare(survey: Survey, values: Matrix, weights: NDArray[np.float64]) -> _Rows:
+def _prepare(survey: Survey, values: Array, weights: Array) -> _Rows:
     missing = np.isnan(values)
     standard = np.where(missing, 0, ratio(values - survey.mean, survey.scale))
     return _Rows(standard, ~missing, weights, list(group_rows(missing)))
 
 
-def _block_products(survey: Survey, model: _Model, block: Block) -> Matrix:
+def _block_products(survey: Survey, model: _Model, block: Block) -> Array:
     products = np.zeros((len(survey.mean) + 1,) * 2)
     for values, weights in chunks(block):
         gaps = np.count_nonzero(np.isnan(values), axis=1)
@@ -150,7 +151,7 @@ def _block_products(survey: Survey, model: _Model, block: Block) -> Matrix:
     return products
 
 
-def _expected_products(model: _Model, rows: _Rows) -> Matrix:
+def _expected_products(model: _Model, rows: _Rows) -> Array:
     """Return the weighted sum of the expected y yᵀ: the E step."""
     p = len(model.mean)
     centred = rows.values - model.mean
@@ -172,17 +173,17 @@ def _expected_products(model: _Model, rows: _Rows) -> Matrix:
     products[:p, :p] = centred.T @ centred + uncertain.reshape(p, p)
     products[:p, :p] += np.outer(model.mean, sums + weight * model.mean / 2) * 2
     products[p] = products[:, p] = np.append(sums + weight * model.mean, weight)
-    symmetric: Matrix = (products + products.T) / 2
+    symmetric: Array = (products + products.T) / 2
     return symmetric
 
 
-def _unpack(point: NDArray[np.float64]) -> tuple[NDArray[np.float64], Matrix]:
+def _unpack(point: Array) -> tuple[Array, Array]:
     products = point.reshape(round(len(point) ** 0.5), -1)
     mean = products[-1, :-1]
     return mean, products[:-1, :-1] - np.outer(mean, mean)
 
 
-def _is_positive(survey: Survey, point: NDArray[np.float64]) -> bool:
+def _is_positive(survey: Survey, point: Array) -> bool:
     try:
         np.linalg.cholesky(_unpack(point)[1] + np.diag(np.where(survey.scale > 0, MIN_RIDGE, 1)))
     except np.linalg.LinAlgError:

@@ -7,7 +7,7 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.engine import Block, Decomposition, NonFiniteError, Source, dense
+from eigenlens.engine import Array, Block, Decomposition, NonFiniteError, Source, dense
 from eigenlens.memory import require_memory
 from eigenlens.stats.imputation.conditional import (
     fill_by_precision,
@@ -51,11 +51,11 @@ class Imputer:
     converged : bool
     """
 
-    mean: NDArray[np.float64]
-    scale: NDArray[np.float64]
-    noise: NDArray[np.float64]
-    correlation: NDArray[np.float64] | None
-    factors: NDArray[np.float64] | None
+    mean: Array
+    scale: Array
+    noise: Array
+    correlation: Array | None
+    factors: Array | None
     missing_cells: NDArray[np.int64]
     n_empty_rows: int = 0
     information: float = 1.0
@@ -78,7 +78,7 @@ class Imputer:
         noise = np.maximum(1 - np.sum(factors**2, axis=1), MIN_NOISE)
         return cls(decomposition.mean, scale, noise, None, factors, none_missing)
 
-    def fill(self, values: NDArray[np.floating]) -> NDArray[np.float64]:
+    def fill(self, values: Array) -> Array:
         """Return rows with each NaN replaced by its expected value, given the rest of its row.
 
         A row with nothing observed stays NaN. `values` is never modified.
@@ -108,7 +108,7 @@ class Imputer:
     def _fill_block(self, block: Block) -> Block:
         return without_empty_rows(Block(self.fill(dense(block.values)), block.weights))
 
-    def _expect(self, rows: NDArray[np.float64], missing: NDArray[np.bool_]) -> NDArray[np.float64]:
+    def _expect(self, rows: Array, missing: NDArray[np.bool_]) -> Array:
         if self.factors is None:
             fill_by_precision(rows, list(group_rows(missing)), self._precision)
             return rows
@@ -117,12 +117,12 @@ class Imputer:
         return means @ self.factors.T
 
     @cached_property
-    def _precision(self) -> NDArray[np.float64]:
+    def _precision(self) -> Array:
         assert self.correlation is not None
         return precision_of(self.correlation, self.noise)
 
 
-def refuse_infinity(values: NDArray[np.float64]) -> None:
+def refuse_infinity(values: Array) -> None:
     """Raise an error if a value is infinite. NaN is a gap, and passes."""
     if (infinite := np.isinf(values)).any():
         raise NonFiniteError(int(infinite.any(axis=0).argmax()))

@@ -7,16 +7,13 @@ from functools import partial, reduce
 from typing import NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
-from eigenlens.engine import Block, Settings, Source, Spectrum, decompose, dense
+from eigenlens.engine import Array, Block, Settings, Source, Spectrum, decompose, dense
 from eigenlens.stats.imputation.conditional import infer_factors
 from eigenlens.stats.imputation.imputer import MIN_NOISE, Imputer
 from eigenlens.stats.imputation.survey import Survey
 from eigenlens.stats.interpretation import ratio
 from eigenlens.stats.sampling import chunks
-
-Matrix = NDArray[np.float64]
 
 # A row costs the cube of the rank, so more factors are fitted only if more components are kept.
 _USUAL_RANK = 20
@@ -32,8 +29,8 @@ MAX_ITERATIONS = 300
 
 
 class _Model(NamedTuple):
-    offset: NDArray[np.float64]
-    factors: Matrix
+    offset: Array
+    factors: Array
     noise: float
 
     @property
@@ -44,16 +41,14 @@ class _Model(NamedTuple):
 class _Sums(NamedTuple):
     """Weighted sums over rows. y is z followed by a 1, and a gap's residual is 0."""
 
-    residuals_by_y: Matrix
-    squared_residuals: NDArray[np.float64]
-    y_by_y: Matrix
-    uncertainty: Matrix  # The covariance of z.
-    uncertainty_in_gaps: Matrix  # The same, times the share of the row that is missing.
+    residuals_by_y: Array
+    squared_residuals: Array
+    y_by_y: Array
+    uncertainty: Array  # The covariance of z.
+    uncertainty_in_gaps: Array  # The same, times the share of the row that is missing.
 
 
-def estimate_low_rank(
-    source: Source, survey: Survey, n_kept: int
-) -> tuple[NDArray[np.float64], Imputer]:
+def estimate_low_rank(source: Source, survey: Survey, n_kept: int) -> tuple[Array, Imputer]:
     """Return the scatter that filled values lack in each column, and the imputer.
 
     `source` has no empty rows, and `n_kept` components will be taken from the filled data.
@@ -93,7 +88,7 @@ def estimate_low_rank(
     return unexplained * scale**2 * np.maximum(total - survey.weight, 0), imputer
 
 
-def _residual_factors(source: Source, survey: Survey, model: _Model, most: int) -> Matrix:
+def _residual_factors(source: Source, survey: Survey, model: _Model, most: int) -> Array:
     """Return the leading components of what the model leaves, as correlations with it."""
 
     def directions(block: Block) -> Block:
@@ -103,7 +98,7 @@ def _residual_factors(source: Source, survey: Survey, model: _Model, most: int) 
         return Block(rows, block.weights)
 
     def rule(spectrum: Spectrum) -> int:
-        n, p = spectrum.n_samples, np.count_nonzero(spectrum.column_variances)
+        n, p = spectrum.n_samples, int(np.count_nonzero(spectrum.column_variances))
         variances = spectrum.variances[:most]
         least = max(min(_noise_edge(n, p) / n, _CLEAR_SHARE * p), variances[0] / _ROUND_RANGE)
         return int(np.count_nonzero(variances > least))
@@ -111,11 +106,11 @@ def _residual_factors(source: Source, survey: Survey, model: _Model, most: int) 
     found = decompose(source.through(directions), Settings(rule, standardize=True, center=False))
     # Zeros in the gaps weaken a correlation by the root of the share that was observed.
     factors = found.loadings * np.sqrt(survey.totals.weight / survey.weight)[:, None]
-    bounded: Matrix = factors / np.maximum(np.linalg.norm(factors, axis=1, keepdims=True), 1)
+    bounded: Array = factors / np.maximum(np.linalg.norm(factors, axis=1, keepdims=True), 1)
     return bounded
 
 
-def _residuals(survey: Survey, model: _Model, values: Matrix) -> tuple[Matrix, Matrix, Matrix]:
+def _residuals(survey: Survey, model: _Model, values: Array) -> tuple[Array, Array, Array]:
     """Return what the model leaves of each row, 0 in the gaps, and the mean and covariance of z."""
     missing = np.isnan(values)
     rows = values - (survey.mean + model.offset * survey.scale)
@@ -132,7 +127,7 @@ def _block_sums(survey: Survey, model: _Model, block: Block) -> _Sums:
     return reduce(_add, (_expect(survey, model, *rows) for rows in chunks(block)))
 
 
-def _expect(survey: Survey, model: _Model, values: Matrix, weights: NDArray[np.float64]) -> _Sums:
+def _expect(survey: Survey, model: _Model, values: Array, weights: Array) -> _Sums:
     rows, z, covariances = _residuals(survey, model, values)
     gap_shares = np.count_nonzero(np.isnan(values), axis=1) / values.shape[1]
     y = np.column_stack([z, np.ones(len(z))])
@@ -150,10 +145,10 @@ def _add(a: _Sums, b: _Sums) -> _Sums:
     return _Sums(*map(np.add, a, b))
 
 
-def _unexplained(model: _Model, sums: _Sums, survey: Survey) -> NDArray[np.float64]:
+def _unexplained(model: _Model, sums: _Sums, survey: Survey) -> Array:
     """Return the variance that each column's missing cells keep about their expected values."""
     unknown_z = sums.uncertainty_in_gaps / (survey.totals.weight - survey.weight.mean() or 1)
-    from_z: NDArray[np.float64] = np.sum(model.factors @ unknown_z * model.factors, axis=1)
+    from_z: Array = np.sum(model.factors @ unknown_z * model.factors, axis=1)
     return sums.squared_residuals / survey.weight + from_z
 
 
@@ -184,7 +179,7 @@ def _pruned(model: _Model, survey: Survey) -> _Model:
     """Turn the factors to their principal axes, and drop those that noise alone would give."""
     axes = np.linalg.eigh(model.factors.T @ model.factors)[1][:, ::-1]
     model = model._replace(factors=model.factors @ axes)
-    p, n = np.count_nonzero(survey.scale), _rows_per_column(survey)
+    p, n = survey.n_varying, _rows_per_column(survey)
     variances = p * (_prior_variances(model, survey) + model.noise / n) + model.noise
     edge = model.noise * _noise_edge(survey.totals.size, p) / n
     return model._replace(factors=model.factors[:, variances > edge])
@@ -195,11 +190,11 @@ def _noise_edge(n_rows: float, n_columns: float) -> float:
     return float(np.sqrt(n_rows) + np.sqrt(_UNEVEN_ROWS * n_columns)) ** 2
 
 
-def _prior_variances(model: _Model, survey: Survey) -> NDArray[np.float64]:
+def _prior_variances(model: _Model, survey: Survey) -> Array:
     """Return the mean square of each factor's loadings, with their own uncertainty added."""
-    squares = np.sum(model.factors**2, axis=0) / np.count_nonzero(survey.scale)
+    squares = np.sum(model.factors**2, axis=0) / survey.n_varying
     error = model.noise / _rows_per_column(survey)
-    variances: NDArray[np.float64] = (squares + np.sqrt(squares * (squares + 4 * error))) / 2
+    variances: Array = (squares + np.sqrt(squares * (squares + 4 * error))) / 2
     return variances
 
 

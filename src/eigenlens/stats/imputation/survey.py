@@ -7,7 +7,7 @@ from itertools import starmap
 import numpy as np
 from numpy.typing import NDArray
 
-from eigenlens.engine import Block, Moments, Source, block_moments, merge
+from eigenlens.engine import Array, Block, Moments, Source, block_moments, merge
 from eigenlens.engine.scaling import RangeError
 from eigenlens.errors import InputError
 from eigenlens.stats.imputation.imputer import MAX_FULL_COLUMNS, refuse_infinity
@@ -38,18 +38,22 @@ class Survey:
     missing_cells: NDArray[np.int64]
     cubed_gaps: float  # The sum over rows of the cube of their gaps: the cost of the full form.
     # For each column, over its observed cells:
-    weight: NDArray[np.float64]
-    mean: NDArray[np.float64]
-    squares: NDArray[np.float64]
+    weight: Array
+    mean: Array
+    squares: Array
     # Only where the columns are few enough for the full form:
     complete: Moments | None
     gappy: Sample
 
     @cached_property
-    def scale(self) -> NDArray[np.float64]:
+    def scale(self) -> Array:
         """The observed standard deviations: 0 for a column that varies only by rounding."""
         spreads = np.sqrt(self.squares / self.weight)
         return np.where(spreads > np.finfo(float).eps * np.abs(self.mean), spreads, 0)
+
+    @property
+    def n_varying(self) -> int:
+        return int(np.count_nonzero(self.scale))
 
 
 def survey_of(source: Source) -> Survey:
@@ -63,7 +67,7 @@ def survey_of(source: Source) -> Survey:
 
 
 @np.errstate(over="ignore", invalid="ignore")
-def _survey(values: NDArray[np.float64], weights: NDArray[np.float64]) -> Survey:
+def _survey(values: Array, weights: Array) -> Survey:
     refuse_infinity(values)
     missing, width = np.isnan(values), values.shape[1]
     gaps = np.count_nonzero(missing, axis=1)
