@@ -1,0 +1,19 @@
+"""Files and data frames in, named numeric blocks out, with a note of each decision taken."""
+
+from eigenlens.tables.options import ReadOptions, RoleOptions
+from eigenlens.tables.roles import Roles
+from eigenlens.tables.table import Batch, Table, open_new_data, open_table
+from eigenlens.tables.writing import TableWriter, check_format, write_table
+
+__all__ = [
+    "Batch",
+    "ReadOptions",
+    "RoleOptions",
+    "Roles",
+    "Table",
+    "TableWriter",
+    "check_format",
+    "open_new_data",
+    "open_table",
+    "write_table",
+]

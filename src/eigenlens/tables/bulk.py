@@ -1,0 +1,125 @@
+"""Read a piece of delimited text with Polars, if that surely gives the careful result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+import polars as pl
+
+from eigenlens.tables.cells import PADDING, Form, Grid
+from eigenlens.tables.dialect import inside_quotes
+from eigenlens.tables.part import Flags, Floats, Request, Rows, frame_of
+from eigenlens.tables.sheet import Sheet
+
+
+@dataclass(frozen=True)
+class BulkReader:
+    """The fast reading. It reports no errors: it declines, and the careful reading finds them."""
+
+    sheet: Sheet
+    delimiter: str
+    plain: Flags  # the columns whose first numbers Polars can parse
+    decimal_comma: bool
+    gap: str | None  # the usual spelling of missing
+    header: Floats  # the numbers that the row above the data holds
+
+    @classmethod
+    def like(cls, body: Grid, sheet: Sheet, delimiter: str) -> Self:
+        """Return a reader for rows that are written like those of `body`."""
+        commas = np.isin(body.form, [Form.COMMA, Form.EITHER_COMMA]).any(axis=0)
+        decimal_comma = delimiter != "," and bool((commas & (sheet.notation.comma == 1)).any())
+        text = body.text.str.replace(",", ".", literal=True) if decimal_comma else body.text
+        parsed = text.cast(pl.Float64, strict=False).is_not_null().to_numpy()
+        plain = (parsed.reshape(body.form.shape) | (body.form <= Form.MISSING)).all(axis=0)
+        plain &= (sheet.notation.comma == 1) | (not decimal_comma)
+        gaps = body.text.filter((body.form == Form.MISSING).ravel()).mode().sort()
+        above = sheet.layout.above[-1:] or [[""] * body.width]
+        header = Grid.of(pl.Series(above[0]), body.width).value[0]
+        return cls(sheet, delimiter, plain, decimal_comma, gaps[0] if len(gaps) else None, header)
+
+    def read(self, data: bytes, request: Request, done: float) -> Rows | None:
+        """Return the requested columns of whole records, or None if anything is unusual."""
+        positions = self.sheet.layout.positions
+        columns = [positions[name] for name in request.numbers]
+        typed = np.zeros_like(self.plain)
+        typed[columns] = True
+        typed[[positions[name] for name in request.texts]] = False
+        # Polars takes every point for a decimal point.
+        typed &= self.plain & ((self.sheet.notation.point == 1) | (b"." not in data))
+        if (cells := self._split(data, typed)) is None and typed.any():
+            typed[:] = False  # Perhaps the numbers are only padded, or spelled in a new way.
+            cells = self._split(data, typed)
+        if cells is None or (values := self._numbers(cells, columns, typed)) is None:
+            return None
+        if not np.isfinite(values).all():
+            gaps = np.isnan(values)
+            if np.isinf(values).any() or gaps[:, : request.n_required].any():
+                return None
+            if _has_blank_row(cells, np.flatnonzero(gaps.all(axis=1))):
+                return None
+        if (known := np.flatnonzero(~np.isnan(self.header[columns]))[:8]).size:
+            if (values[:, known] == self.header[columns][known]).all(axis=1).any():
+                return None  # A header of numbers may have come again.
+        texts = {name: cells[positions[name]].str.strip_chars(PADDING) for name in request.texts}
+        if b'"' in data and any(text.str.contains('^"|\r').any() for text in texts.values()):
+            return None  # Polars sees no quote after a space, and keeps a CR within quotes.
+        texts = {name: text.replace("", None) for name, text in texts.items()}
+        return Rows(values, frame_of(texts, len(values)), done)
+
+    def _split(self, data: bytes, typed: Flags) -> list[pl.Series] | None:
+        layout, floats = self.sheet.layout, typed.tolist()
+        schema = {
+            f"column_{j}": pl.Float64 if floats[j] else pl.String for j in range(layout.width)
+        }
+        gaps = {name: self.gap for name, is_float in zip(schema, floats) if is_float and self.gap}  # noqa: B905
+        try:
+            # All columns are read, as Polars does not count the cells of a row otherwise.
+            frame = pl.read_csv(
+                data,
+                has_header=False,
+                schema=schema,
+                separator=self.delimiter,
+                quote_char='"' if b'"' in data else None,
+                decimal_comma=self.decimal_comma,
+                null_values=gaps or None,
+            )
+        except pl.exceptions.PolarsError:
+            return None
+        cells = frame.get_columns()
+        # Polars pads a short row with nulls, so only then are the delimiters worth counting.
+        if cells[-1].has_nulls() and self._count_delimiters(data) != len(frame) * (len(cells) - 1):
+            return None
+        margins = set(range(layout.width)) - set(layout.positions.values())
+        return None if any((cells[j].str.strip_chars() != "").any() for j in margins) else cells
+
+    def _count_delimiters(self, data: bytes) -> int:
+        chars = np.frombuffer(data, np.uint8)
+        found = chars == ord(self.delimiter)
+        return int(np.count_nonzero(found & ~inside_quotes(chars) if b'"' in data else found))
+
+    def _numbers(self, cells: list[pl.Series], columns: list[int], typed: Flags) -> Floats | None:
+        n_rows = len(cells[0])
+        if typed[columns].all():
+            return _stack([cells[j] for j in columns], n_rows)
+        spelled = [j for j in columns if not typed[j]]
+        by_rows = np.arange(len(spelled) * n_rows).reshape(-1, n_rows).T.ravel()
+        grid = Grid.of(pl.concat([cells[j] for j in spelled]).gather(by_rows), len(spelled))
+        numbers, faults = self.sheet.notation[spelled].read(grid, range(len(spelled)))
+        values = np.empty((n_rows, len(columns)), order="F")
+        values[:, ~typed[columns]] = numbers
+        values[:, typed[columns]] = _stack([cells[j] for j in columns if typed[j]], n_rows)
+        return None if faults.any() else values
+
+
+def _stack(columns: Sequence[pl.Series], n_rows: int) -> Floats:
+    return pl.DataFrame(columns).to_numpy() if columns else np.empty((n_rows, 0))
+
+
+def _has_blank_row(cells: list[pl.Series], rows: np.ndarray) -> bool:
+    """Return whether any of `rows`, whose numbers are all missing, has no text either."""
+    blank = np.ones(len(rows), dtype=bool)
+    for column in cells if len(rows) else []:
+        if column.dtype == pl.String:
+            blank &= (column.gather(rows).fill_null("").str.strip_chars(PADDING) == "").to_numpy()
+    return bool(blank.any())

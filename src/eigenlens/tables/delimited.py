@@ -1,0 +1,108 @@
+"""Delimited text. Polars reads each piece that is plain; any other gets the careful reading."""
+
+import codecs
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+
+from eigenlens.tables import part, text
+from eigenlens.tables.bulk import BulkReader
+from eigenlens.tables.cells import Grid
+from eigenlens.tables.closing import without_sum_row
+from eigenlens.tables.dialect import Dialect, find_dialect, usual_width
+from eigenlens.tables.options import ReadOptions
+from eigenlens.tables.part import Part, Request, Rows, Survey, check_width, read_ahead
+from eigenlens.tables.sheet import GridPart, Sheet, open_sheet
+from eigenlens.tables.text import TextFile, count_byte
+
+# The survey starts from this much text, and a file no longer is read in one careful pass.
+HEAD_BYTES = 2**19
+# Totals and footnotes are looked for in this much of the end, and in at least so many lines.
+TAIL_BYTES, _TAIL_LINES = 2**14, 6
+_LINE_END = re.compile(rb"\r\n|\r|\n|\Z")
+
+
+def open_delimited(path: Path, name: str, options: ReadOptions) -> tuple[Part, Survey]:
+    """Work out how a text file is written from its first lines."""
+    file = TextFile.open(path, name, options.encoding)
+    head, done = b"", 1.0
+    for piece, done in file.pieces(HEAD_BYTES):
+        head += piece
+        enough = len(head.splitlines()) > part.SURVEY_ROWS or len(head) > text.MAX_LINE_BYTES
+        if enough and done < 1:
+            break
+    head = head.removeprefix(codecs.BOM_UTF8)
+    with file.decoding():
+        dialect = find_dialect(head.decode(), options.delimiter, name)
+    lines, rows = dialect.split(dialect.squeeze(head).decode(), 1, name)
+    if rows and rows[0][0].startswith("sep="):
+        del lines[0], rows[0]
+    width = usual_width(rows)
+    check_width(name, width)
+    grid = Grid.of_rows(rows, lines, width + 1)
+    sheet, body, survey = open_sheet(name, grid, width, done == 1, dialect.delimiter, options)
+    if file.encoding not in ("utf-8", "utf-8-sig"):
+        sheet.notes.insert(0, f"Read {name} as {file.encoding} text.")
+    if survey.complete:
+        return GridPart(name, sheet.notes, sheet, body), survey
+    bulk = BulkReader.like(body, sheet, dialect.delimiter)
+    return DelimitedPart(name, sheet.notes, sheet, file, dialect, bulk), survey
+
+
+@dataclass
+class DelimitedPart:
+    """A text file that is read again in pieces on each pass."""
+
+    name: str
+    notes: list[str]
+    sheet: Sheet
+    file: TextFile
+    dialect: Dialect
+    bulk: BulkReader
+
+    def read(self, request: Request) -> Iterator[Rows]:
+        return without_sum_row(self._blocks(request), self.name, self.notes)
+
+    def _blocks(self, request: Request) -> Iterator[Rows]:
+        def attempt(piece: tuple[bytes, float]) -> tuple[bytes, float, Rows | None, int]:
+            data, done = self.dialect.squeeze(piece[0]), piece[1]
+            if b"\n" not in data:
+                data = data.replace(b"\r", b"\n")
+            if done == 1 or (rows := self.bulk.read(data, request, done)) is None:
+                return data, done, None, len(data.splitlines())
+            return data, done, rows, count_byte(data, "\n") if b'"' in data else len(rows.values)
+
+        line = self.sheet.layout.first_line
+        for data, done, rows, n_lines in read_ahead(attempt, self._pieces()):
+            if rows is None:
+                with self.file.decoding():
+                    lines, cells = self.dialect.split(data.decode(), line, self.name)
+                grid = Grid.of_rows(cells, lines, self.sheet.layout.width + 1)
+                rows = self.sheet.convert(self.sheet.data_rows(grid, done == 1), request, done)
+            yield rows
+            line += n_lines
+
+    def _pieces(self) -> Iterator[tuple[bytes, float]]:
+        """Yield the text below the header. Only its last few lines come with a share of 1."""
+        to_skip = self.sheet.layout.first_line - 1
+        # Each column of each piece has a cost of its own, so wide tables take more at a time.
+        size = text.PIECE_BYTES * min(1 + self.sheet.layout.width // 2000, 4)
+        held, held_done = b"", 0.0
+        for data, done in self.file.pieces(size):
+            start = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
+            while to_skip and (end := _LINE_END.search(data, start)) and end.group():
+                start, to_skip = end.end(), to_skip - 1
+            if done == 1 and len(data) < size // 2:
+                held += data[start:]
+                continue
+            if held:
+                yield held, held_done
+            held, held_done = data[start:], min(done, 0.999)
+        end_of_rows = len(held.rstrip(b" \t\r\n,;|"))
+        start = max(end_of_rows - TAIL_BYTES, 0)
+        for _ in range(_TAIL_LINES):
+            end_of_rows = text.last_record_end(held, max(end_of_rows - 1, 0))
+        if start := min(end_of_rows, text.last_record_end(held, start)):
+            yield held[:start], held_done
+        yield held[start:], 1.0

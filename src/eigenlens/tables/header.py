@@ -1,0 +1,78 @@
+"""Whether a row of numbers is a header of years or wavelengths, or the first row of data."""
+
+import re
+
+import numpy as np
+
+from eigenlens.tables.cells import Form, Grid
+from eigenlens.tables.part import Flags, Floats
+
+_CORNER = re.compile(
+    r"(?i)(id|name|label|class|group|gene|sample|subject|country|region|state|date|year|time"
+    r"|wavelength|wavenumber|species|item|variable)s?([ _.]?(id|name|code))?"
+)
+# So many measurements fall in order by chance less than once in 20,000 rows.
+_LONG_RUN = 8
+
+
+def is_numeric_header(grid: Grid, row: int, numeric: Flags) -> bool | None:
+    """Compare `row` with the rows below it. Return None if it may well be either."""
+    columns = numeric & grid.numbers[row]
+    x, below = grid.value[row, columns], grid.value[row + 1 :, columns]
+    if len(x) < 2 or not len(below) or np.isinf(x).any():
+        return False
+    below = np.where(np.isinf(below), np.nan, below)
+    seen = below[~np.isnan(below)]
+    low, high = np.fmin.reduce(below), np.fmax.reduce(below)
+    # A few rows say little about the range of a column.
+    margin = (high - low) * (0.5 if len(below) >= 10 else 5)
+    apart = len(below) >= 3 and _most((x < low - margin) | (x > high + margin) | np.isnan(low))
+    whole = bool((x % 1 == 0).all()) and _most(seen % 1 != 0)
+    ordered = bool(_ordered(x))
+    even = len(x) >= 3 and bool(_even(x)) and not _most(_even(below), 0.5)
+    stray = bool((numeric & (grid.form[row] == Form.WORD)).any())
+
+    if _has_corner(grid, row) and (ordered or apart or not numeric[_first_column(grid)]):
+        return True
+    if _years(x).all() and (ordered or apart) and not _most(_years(seen), 0.2):
+        return True
+    if ordered and len(x) >= _LONG_RUN and (apart or not _most(_ordered(below), 0.05)):
+        return True
+    if even and (apart or whole or stray or len(x) >= _LONG_RUN):
+        return True
+    if apart and (stray or (whole and ordered)):
+        return True
+    counting = even and x[1] - x[0] == 1 and (x[0] == 0 or len(x) >= 5)
+    return None if counting or (apart and len(x) >= 3) else False
+
+
+def _has_corner(grid: Grid, row: int) -> bool:
+    """Return whether the row starts as headers do: with "Country", say, or with a gap."""
+    first = _first_column(grid)
+    corner, below = grid.row(row)[first], grid.column(first)[row + 1 :]
+    if corner:
+        return bool(_CORNER.fullmatch(corner)) and corner not in below
+    return len(below) >= 3 and below.n_unique() == len(below) and "" not in below
+
+
+def _first_column(grid: Grid) -> int:
+    return int(grid.filled.any(axis=0).argmax())
+
+
+def _most(flags: Flags, share: float = 0.8) -> bool:
+    return bool(flags.sum() > share * flags.size)
+
+
+def _years(x: Floats) -> Flags:
+    return np.asarray((x % 1 == 0) & (x >= 1800) & (x <= 2100))
+
+
+def _ordered(x: Floats) -> Flags:
+    steps = np.diff(x)
+    return np.asarray((steps > 0).all(axis=-1) | (steps < 0).all(axis=-1))
+
+
+def _even(x: Floats) -> Flags:
+    """Flag rows whose steps are equal but for rounding."""
+    steps = np.diff(x)
+    return np.asarray(np.ptp(steps, axis=-1) < 0.02 * np.abs(steps[..., 0]))

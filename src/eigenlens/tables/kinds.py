@@ -1,0 +1,55 @@
+"""Which columns of a grid hold numbers, and in what unit."""
+
+from collections import Counter
+
+import numpy as np
+import polars as pl
+from numpy.typing import NDArray
+
+from eigenlens.tables.cells import UNIT, Form, Grid
+from eigenlens.tables.part import Flags, Kind
+
+TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
+_DATE = (
+    r"(?i)^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}[-/]\d\d$|\d{1,2}:\d\d"
+    r"|(\d{1,2}[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ ,-]+\d{2,4}\b)"
+)
+
+
+def column_units(grid: Grid) -> NDArray[np.object_]:
+    """Return the unit that most numbers of each column carry, or ""."""
+    units = np.full(grid.width, "", dtype=object)
+    for j in np.flatnonzero((grid.unit != "").any(axis=0)):
+        found = grid.unit[grid.form[:, j] >= Form.WHOLE, j]
+        unit, count = Counter(found).most_common(1)[0]
+        # A word we do not know must be all but universal: "1 male" and "2 female" are labels.
+        if count > len(found) * (0.5 if is_unit(pl.Series([unit]))[0] else 0.8):
+            units[j] = unit
+    return units
+
+
+def is_unit(text: pl.Series) -> Flags:
+    """Flag the cells that are a well-known unit or currency."""
+    return text.str.contains(f"^(?:{UNIT})$").to_numpy()
+
+
+def column_kinds(grid: Grid, units: NDArray[np.object_]) -> list[Kind]:
+    """Return what each column holds. Stray words leave a numeric column numeric, to be reported."""
+    number = grid.numbers
+    if (odd := number & (grid.unit != "") & (grid.unit != units)).any():
+        number[odd] = is_unit(pl.Series(grid.unit[odd].tolist()))
+    word = (grid.form >= Form.WORD) & ~number
+    n_numbers, n_words = number.sum(axis=0), word.sum(axis=0)
+    kinds: list[Kind] = ["numbers" if n else "empty" for n in n_numbers.tolist()]
+    for j in np.flatnonzero(n_words > n_numbers):
+        words = grid.column(j).filter(word[:, j])
+        # Most cells of an assay may say "<0.01", but then its numbers vary more than its words.
+        if len(np.unique(grid.value[number[:, j], j])) <= max(words.n_unique(), 2):
+            kinds[j] = _kind_of_words(words)
+    return kinds
+
+
+def _kind_of_words(words: pl.Series) -> Kind:
+    if words.str.to_lowercase().is_in(list(TRUTH)).all():
+        return "true or false"
+    return "dates" if 2 * words.str.contains(_DATE).sum() > len(words) else "text"

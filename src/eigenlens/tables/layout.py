@@ -1,0 +1,205 @@
+"""Find the table among the first rows of a file or sheet: its titles, header and first row."""
+
+import unicodedata
+from collections.abc import Callable
+from dataclasses import dataclass
+
+import numpy as np
+import polars as pl
+
+from eigenlens.errors import InputError
+from eigenlens.tables.cells import Form, Grid
+from eigenlens.tables.header import is_numeric_header
+from eigenlens.tables.kinds import column_kinds, column_units, is_unit
+from eigenlens.tables.options import ReadOptions
+from eigenlens.tables.part import Flags, distinct_names, listed
+
+_HEADER_HELP = "Say --header LINE for the line that holds the names, or --header no."
+
+
+@dataclass(frozen=True)
+class Layout:
+    """Where a table's columns and rows are."""
+
+    positions: dict[str, int]  # of each column among the cells of a row
+    unnamed: set[str]
+    width: int  # the usual number of cells in a row
+    first_line: int  # of the data
+    above: list[list[str]]  # the rows before the data, which joined files repeat
+    notes: list[str]
+
+
+def find_layout(
+    grid: Grid, width: int, options: ReadOptions, place: Callable[[int], str]
+) -> Layout:
+    """Return the layout of a grid without blank rows, most of which have `width` cells."""
+    told = options.header_line()
+    rows = _Rows(grid, width)
+    start = rows.first_of_data()
+    if told is False:
+        header = None
+    elif told is None or told is True:
+        header = rows.find_header(start, bool(told), options.transpose, place)
+    elif told in grid.lines:
+        header = int(np.searchsorted(grid.lines, told))
+    else:
+        raise InputError(f"--header names {place(told)}, which is empty or out of reach.")
+
+    notes = []
+    if header is None:
+        # Rows with many gaps look like titles, but they fit the table and hold no stray word.
+        while start and rows.fits[start - 1] and not rows.is_title(start - 1):
+            start -= 1
+        cells, top = [""] * width, start
+        notes.append("No header: the columns are called V1, V2, ...")
+    else:
+        top, start = header, header + 1
+        while start < len(grid) and not options.transpose and rows.is_units(start):
+            notes.append(f"Skipped {place(grid.lines[start])}, taken for units or descriptions.")
+            start += 1
+        cells = _align(grid, header, start, width, place, notes)
+    if start == len(grid):
+        raise InputError(f"there are no data rows below the header on {place(grid.lines[top])}.")
+    if top:
+        notes.insert(0, f"Skipped the titles above {place(grid.lines[top])}.")
+
+    used = grid.filled[start:, :width].any(axis=0)
+    kept = [j for j, cell in enumerate(cells) if cell or used[j]]
+    if header is None:
+        # An unnamed column may fill up later. Only those around the table are surely margins.
+        kept = list(range(kept[0], kept[-1] + 1))
+    given = [" ".join(unicodedata.normalize("NFC", cells[j]).splitlines()) for j in kept]
+    names = distinct_names(given)
+    if renamed := [name for name, old in zip(names, given, strict=True) if old and name != old]:
+        notes.append(f"Repeated column names became {listed(renamed)}.")
+    return Layout(
+        positions=dict(zip(names, kept, strict=True)),
+        unnamed={name for name, old in zip(names, given, strict=True) if not old},
+        width=width,
+        first_line=int(grid.lines[start]),
+        above=[grid.row(i) for i in range(start) if told is None or rows.words[i]],
+        notes=notes,
+    )
+
+
+class _Rows:
+    """How each row compares with the numeric columns of the body."""
+
+    def __init__(self, grid: Grid, width: int) -> None:
+        self.grid = grid
+        body = grid.keep((grid.lengths == width) & grid.numbers.any(axis=1))
+        units = column_units(body)
+        self.numeric = np.array([kind == "numbers" for kind in column_kinds(body, units)])
+        # "100m" above plain numbers is a name.
+        number = grid.numbers & ((grid.unit == "") | (grid.unit == units))
+        self.word: Flags = (grid.form >= Form.WORD) & ~number & self.numeric
+        self.words, self.numbers = self.word.sum(axis=1), (number & self.numeric).sum(axis=1)
+        self.filled = grid.filled.sum(axis=1)
+        self.usual = np.median(body.filled.sum(axis=1)) if len(body) else self.filled.max()
+        self.used = int(np.flatnonzero(body.filled.any(axis=0)).max(initial=0)) + 1
+        self.comment = grid.column(0).str.contains(r"^(#|//|%|!)").to_numpy()
+        self.fits = (grid.lengths >= self.used) & ~grid.filled[:, width:].any(axis=1)
+        near = (grid.lengths >= self.used - 1) & (grid.lengths <= width + 1)
+        self.wordy = (
+            near
+            & (self.words >= np.maximum(self.numbers, 1))
+            & (2 * self.words >= self.numeric.sum())
+            & ((self.filled > 1) | (self.numeric.sum() == 1))
+        )
+
+    def first_of_data(self) -> int:
+        """Return the first row that is well filled with numbers and is not just above a header."""
+        data = self.fits & (self.numbers > 0) & ~self.wordy & (2 * self.filled > self.usual)
+        for i in np.flatnonzero(data):
+            following = range(i + 1, min(i + 4, len(data)))
+            if self.wordy[:i].any() or not any(map(self._is_names, following)):
+                return int(i)
+        return min(1, len(data) - 1)
+
+    def find_header(
+        self, start: int, exists: bool, first: bool, place: Callable[[int], str]
+    ) -> int | None:
+        """Return the row of names at or above row `start`. With `first`, the top one of several."""
+        grid = self.grid
+        if not self.numeric.any():
+            return int((2 * self.filled > self.usual).argmax())
+        named = [int(i) for i in np.flatnonzero(self.wordy[:start])]
+        named = [i for i in named if not self.comment[i]] or named
+        best = max(reversed(named), key=self._merit, default=None)
+        if best is not None and self._is_names(best):
+            return next(i for i in named if self._is_names(i)) if first else best
+        # Group names may stand above a header of years.
+        if verdict := is_numeric_header(grid, start, self.numeric):
+            return start
+        if best is not None:
+            return best
+        above = start - 1
+        if start and not self.comment[above] and self.filled[above] > 1:
+            if grid.lengths[above] == self.used - 1 and self.numbers[above]:
+                if exists or not self.numeric[0] or is_numeric_header(grid, above, self.numeric):
+                    return above
+                return None
+            if self.words[above] and grid.lines[above] + 1 == grid.lines[start]:
+                if self.fits[above]:
+                    return above
+                raise _mismatch(grid, above, self.used, place)
+        if verdict is None and not exists:
+            raise InputError(
+                f"{place(grid.lines[start])} holds numbers, but unlike those below it.\n"
+                "Say --header yes if they name the columns, or --header no if they are data."
+            )
+        return start if exists else None
+
+    def is_title(self, i: int) -> bool:
+        """Return whether row `i`, above a table with no header, is no row of that table."""
+        lone_word = self.filled[i] == 1 and not self.grid.numbers[i].any()
+        return bool(self.comment[i] or (lone_word and not self.numbers[i]))
+
+    def is_units(self, i: int) -> bool:
+        """Return whether row `i`, just below the header, describes the columns."""
+        if not self.words[i] or self.numbers[i] >= self.words[i]:
+            return False
+        if self.numbers[i] and (self.grid.value[i, self.numeric & ~self.word[i]] % 1 > 0).any():
+            return False
+        # A word that recurs below, like "n.d.", or that holds a number, like "<0.1", is data.
+        cells, j = self.grid.row(i), int(self.word[i].argmax())
+        recurs = cells[j] in self.grid.column(j)[i + 1 :] and cells[j] != "-"
+        return not recurs and not cells[j].startswith(("<", ">")) and not self.grid.numbers[i, j]
+
+    def _is_names(self, i: int) -> bool:
+        return bool(self.wordy[i]) and self._merit(i) > 0.7 * self.numeric.sum()
+
+    def _merit(self, i: int) -> int:
+        """Count the row's different cells that could be names rather than units or prose."""
+        cells = pl.Series(self.grid.row(i))[: self.used].unique()
+        unlike = cells.str.contains(r"^$|^[(\[{<].*|^-+$|^.{60}").to_numpy()
+        return int((~unlike & ~(is_unit(cells) & (cells.str.len_chars() > 1).to_numpy())).sum())
+
+
+def _align(
+    grid: Grid, header: int, start: int, width: int, place: Callable[[int], str], notes: list[str]
+) -> list[str]:
+    """Return one cell of the header for each cell of a row."""
+    cells = grid.row(header)[: grid.lengths[header]]
+    if cells[0] == "#" and len(cells) > width:
+        del cells[0]
+    cells[0] = cells[0].removeprefix("# ")
+    used = int(np.flatnonzero(grid.filled[start:, :width].any(axis=0)).max(initial=0)) + 1
+    if grid.lengths[header] > width + 1 or len(cells) < used - 1:
+        raise _mismatch(grid, header, used, place)
+    if len(cells) == width - 1 and len([cell for cell in cells if cell]) < used == width:
+        first = grid.column(0)[start:]
+        if first.n_unique() == len(first) and not (grid.value[start:, 0] % 1 > 0).any():
+            cells.insert(0, "")  # R writes no name above the row names.
+        elif grid.numbers[start:, width - 1].any():
+            raise _mismatch(grid, header, used, place)
+    if any(cells[width:]):
+        notes.append(f"The header's last name, {listed(cells[width:])}, has no column below it.")
+    return cells[:width] + [""] * (width - len(cells))
+
+
+def _mismatch(grid: Grid, header: int, width: int, place: Callable[[int], str]) -> InputError:
+    return InputError(
+        f"{place(grid.lines[header])} has {grid.lengths[header]:,} names, but the rows below "
+        f"have {width:,} cells.\nCorrect the header or give the --delimiter. {_HEADER_HELP}"
+    )

@@ -1,0 +1,157 @@
+"""Decide what 1.234 and 1,234 mean in each column, and turn a grid's cells into numbers."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from eigenlens.errors import InputError
+from eigenlens.tables.cells import Form, Grid
+from eigenlens.tables.kinds import TRUTH
+from eigenlens.tables.part import Flags, Floats, Kind, Request, listed, quoted
+
+_DECIMAL, _THOUSANDS, _AMBIGUOUS = 1.0, 1000.0, np.nan
+
+
+@dataclass(frozen=True)
+class Notation:
+    """How each column writes its numbers."""
+
+    point: Floats  # the factor from the decimal reading of 1.234 to its meaning
+    comma: Floats  # likewise for 1,234
+    units: NDArray[np.object_]
+    truth: Flags  # true and false stand for 1 and 0
+
+    def __getitem__(self, columns: Sequence[int]) -> Self:
+        fields = (self.point, self.comma, self.units, self.truth)
+        return type(self)(*(field[list(columns)] for field in fields))  # type: ignore[arg-type]
+
+    def read(self, grid: Grid, columns: Sequence[int]) -> tuple[Floats, Flags]:
+        """Return the values of the grid's `columns`, and flag the cells that cannot be used."""
+        value, form, unit = (a[:, list(columns)] for a in (grid.value, grid.form, grid.unit))
+        for either, factor in [(Form.EITHER_POINT, self.point), (Form.EITHER_COMMA, self.comma)]:
+            at = (form == either) & (factor != _DECIMAL)
+            value[at] = np.round((value * factor)[at]) if at.any() else 0
+        for j in np.flatnonzero(self.truth):
+            truth = grid.column(columns[j]).str.to_lowercase().replace_strict(TRUTH, default=None)
+            value[:, j] = np.where(truth.is_null(), value[:, j], truth.to_numpy())
+        # A bare 0.5 among percentages could be either 0.5% or 50%.
+        bare = (unit == "") & ((self.units != "%") | (value == 0))
+        usable = np.isfinite(value) & (bare | (unit == self.units))
+        return value, ~usable & (form >= Form.WORD)
+
+    def describe(self, names: Sequence[str], grid: Grid, numeric: Flags) -> list[str]:
+        """Return notes on what was not plain in the `numeric` columns of the grid."""
+
+        def has(*forms: Form) -> Flags:
+            return np.asarray(np.isin(grid.form, forms).any(axis=0) & numeric)
+
+        points, commas = has(Form.EITHER_POINT), has(Form.EITHER_COMMA)
+        found = {
+            "Decimal commas": has(Form.COMMA, Form.COMMA_GROUPED) | commas & (self.comma == 1),
+            "Thousands commas": has(Form.POINT_GROUPED) | commas & (self.comma == _THOUSANDS),
+            "Thousands points": has(Form.COMMA_GROUPED) | points & (self.point == _THOUSANDS),
+        }
+        for unit in dict.fromkeys(self.units[numeric & (self.units != "")]):
+            found[f"Numbers read without their {quoted(unit)}"] = numeric & (self.units == unit)
+        return [
+            f"{what} in {listed((names[j] for j in np.flatnonzero(where)), most=3)}."
+            for what, where in found.items()
+            if where.any()
+        ]
+
+
+def decide_notation(
+    grid: Grid, kinds: list[Kind], units: NDArray[np.object_], delimiter: str, mark: str | None
+) -> Notation:
+    """Weigh each column's own evidence, then the table's, then the custom of the delimiter."""
+    truth = np.array([kind == "true or false" for kind in kinds])
+    if mark:
+        point, comma = (_DECIMAL, _THOUSANDS) if mark == "." else (_THOUSANDS, _DECIMAL)
+        return Notation(np.full(grid.width, point), np.full(grid.width, comma), units, truth)
+    numeric = np.array([kind == "numbers" for kind in kinds])
+    n = {form: (grid.form == form).sum(axis=0) * numeric for form in Form if form >= Form.WHOLE}
+    lean = n[Form.POINT] + n[Form.POINT_GROUPED] - n[Form.COMMA] - n[Form.COMMA_GROUPED]
+    table_lean = lean.sum()
+    if table_lean or delimiter == ",":
+        by_point = np.where(lean, lean, table_lean) >= 0
+        # Among decimals, a lone 5,123 is as likely a slip of the finger as five thousand.
+        grouped = np.where(by_point, n[Form.POINT_GROUPED], n[Form.COMMA_GROUPED]) > 0
+        own_mark = np.where(
+            by_point, n[Form.POINT] + n[Form.EITHER_POINT], n[Form.COMMA] + n[Form.EITHER_COMMA]
+        )
+        # After semicolons a comma is a decimal mark by custom, so one that is not needs proof.
+        unproven = by_point & (delimiter == ";") & (not n[Form.POINT_GROUPED].any())
+        other = np.where(grouped | ((own_mark == 0) & ~unproven), _THOUSANDS, _AMBIGUOUS)
+        point, comma = np.where(by_point, _DECIMAL, other), np.where(by_point, other, _DECIMAL)
+        return Notation(point, comma, units, truth)  # type: ignore[arg-type]
+    # Nothing settles it. 950 above 1.234 is what thousands look like.
+    doubt = (n[Form.WHOLE] > 0) & (n[Form.EITHER_POINT] > 0) | n[Form.EITHER_COMMA].any()
+    commas = np.full(grid.width, _DECIMAL if delimiter == ";" else _AMBIGUOUS)
+    return Notation(np.where(doubt, _AMBIGUOUS, _DECIMAL), commas, units, truth)
+
+
+def check_cells(
+    grid: Grid,
+    columns: Sequence[int],
+    names: Sequence[str],
+    faults: Flags,
+    place: Callable[[int], str],
+) -> None:
+    """Raise an error about the first of the flagged cells, if there is one."""
+    if not faults.any():
+        return
+    i, j = divmod(int(faults.argmax()), faults.shape[1])
+    name, where, form = names[j], place(grid.lines[i]), grid.form[i, columns[j]]
+    cell = quoted(grid.row(i)[columns[j]])
+    remedy = f"Correct the cell, or leave the column out with --exclude {shell_word(name)}."
+    if form < Form.WORD:
+        raise _missing_value(name, where)
+    if np.isinf(grid.value[i, columns[j]]):
+        raise _infinite_value(name, where)
+    if form >= Form.EITHER_POINT and (grid.unit[:, columns[j]] == grid.unit[i, columns[j]]).all():
+        raise InputError(
+            f"column {quoted(name)} has {cell} on {where}, which may be a decimal or thousands.\n"
+            "Name the decimal mark with --decimal . or --decimal , (or correct the cell)."
+        )
+    if len(grid) > 1 and not grid.numbers[:, columns[j]].any():
+        raise InputError(
+            f"column {quoted(name)} holds text, such as {cell} on {where}, not numbers.\n"
+            f"Make it the --label or --id, or leave it out with --exclude {shell_word(name)}."
+        )
+    raise InputError(f"column {quoted(name)} is numeric except for {cell} on {where}.\n{remedy}")
+
+
+def check_values(values: Floats, request: Request, place: Callable[[int], str]) -> None:
+    """Raise an error about the first infinite value, or the first gap where none is allowed."""
+    if np.isfinite(values).all():
+        return
+    faults = np.isinf(values)
+    faults[:, : request.n_required] |= np.isnan(values[:, : request.n_required])
+    if faults.any():
+        i, j = divmod(int(faults.argmax()), faults.shape[1])
+        error = _infinite_value if np.isinf(values[i, j]) else _missing_value
+        raise error(request.numbers[j], place(i))
+
+
+def _missing_value(name: str, where: str) -> InputError:
+    """Return the error for a gap where none is allowed."""
+    return InputError(
+        f"column {quoted(name)} has a missing value on {where}.\n"
+        "Fill it in, or use --missing impute or --missing drop."
+    )
+
+
+def _infinite_value(name: str, where: str) -> InputError:
+    """Return the error for an infinite value."""
+    return InputError(
+        f"column {quoted(name)} has an infinite value on {where}.\n"
+        f"Correct or empty the cell, or leave the column out with --exclude {shell_word(name)}."
+    )
+
+
+def shell_word(name: str) -> str:
+    """Return a column's name as it would be typed after an option."""
+    return name if name.replace("_", "").replace(".", "").isalnum() else quoted(name)

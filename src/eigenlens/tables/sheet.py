@@ -1,0 +1,137 @@
+"""A table that people laid out in cells, whether in a text file or a workbook."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.tables.cells import Form, Grid
+from eigenlens.tables.closing import without_closing_rows, without_sum_row
+from eigenlens.tables.kinds import column_kinds, column_units
+from eigenlens.tables.layout import Layout, find_layout
+from eigenlens.tables.notation import Notation, check_cells, decide_notation
+from eigenlens.tables.options import ReadOptions
+from eigenlens.tables.part import Flags, Kind, Request, Rows, Survey, frame_of, note
+
+
+@dataclass
+class Sheet:
+    """All that is needed to turn any rows of one table into numbers."""
+
+    name: str
+    line_word: str  # "line" or "row"
+    layout: Layout
+    numeric: Flags
+    notation: Notation
+    notes: list[str]
+
+    def place(self, line: int) -> str:
+        return _place(self.line_word, self.name, line)
+
+    def data_rows(self, grid: Grid, last: bool) -> Grid:
+        """Return the rows that are data. The `last` rows of the table may close with others."""
+        grid = grid.keep(grid.filled.any(axis=1) & (grid.lines >= self.layout.first_line))
+        first, above = grid.column(0), self.layout.above
+        needed = max(self.layout.positions.values()) + 1
+        remark = ~(grid.numbers & self.numeric).any(axis=1) | (grid.lengths < needed)
+        skip = first.str.contains(r"^(#\s|#[a-zA-Z]+\s|#$|```)").to_numpy() & remark
+        for i in np.flatnonzero(first.is_in([row[0] for row in above]).to_numpy()):
+            skip[i] |= grid.row(i) in above
+        if skip.any():
+            note(self.notes, f"Skipped comments or repeated headers within {self.name}.")
+        grid = grid.keep(~skip)
+        if last:
+            grid = without_closing_rows(grid, self.numeric, needed, self.place, self.notes)
+        margins = np.ones(grid.width, dtype=bool)
+        margins[list(self.layout.positions.values())] = False
+        outside = grid.filled[:, margins].any(axis=1) | (grid.lengths > grid.width)
+        for i in np.flatnonzero(outside | (grid.lengths < needed))[:1]:
+            n_cells = int(grid.lengths[i])
+            fault = f"{n_cells:,} cell{'s' * (n_cells > 1)} where others have {self.layout.width:,}"
+            if n_cells == self.layout.width:
+                fault = "a value in a column without a name"
+            raise InputError(
+                f"{self.place(grid.lines[i])} has {fault}.\n"
+                "Correct it: mark each gap with NA, and quote text that holds the delimiter."
+            )
+        return grid
+
+    def convert(self, grid: Grid, request: Request, done: float) -> Rows:
+        """Return the requested columns of data rows, or raise an error about the first bad cell."""
+        positions = self.layout.positions
+        columns = [positions[name] for name in request.numbers]
+        values, faults = self.notation[columns].read(grid, columns)
+        if request.text_rows is not None:
+            wordy = faults.any(axis=1) & ~grid.numbers[:, columns].any(axis=1)
+            for row in map(grid.row, np.flatnonzero(wordy)):
+                request.text_rows.append([row[j] for j in positions.values()])
+            grid, values, faults = grid.keep(~wordy), values[~wordy], faults[~wordy]
+        faults[:, : request.n_required] |= np.isnan(values[:, : request.n_required])
+        check_cells(grid, columns, request.numbers, faults, self.place)
+        texts = {name: grid.column(positions[name]).replace("", None) for name in request.texts}
+        return Rows(values, frame_of(texts, len(grid)), done)
+
+
+@dataclass
+class GridPart:
+    """A sheet whose cells are all in memory."""
+
+    name: str
+    notes: list[str]
+    sheet: Sheet
+    grid: Grid
+
+    def read(self, request: Request) -> Iterator[Rows]:
+        rows = self.sheet.convert(self.grid, request, done=1.0)
+        return without_sum_row([rows], self.name, self.notes)
+
+
+def open_sheet(
+    name: str, head: Grid, width: int, complete: bool, delimiter: str, options: ReadOptions
+) -> tuple[Sheet, Grid, Survey]:
+    """Study the first rows of a table. A workbook has no `delimiter`."""
+    head = head.keep(head.filled.any(axis=1))
+    if not len(head):
+        raise InputError(f"{name} is empty.\nGive a table with one row for each sample.")
+    line_word = "line" if delimiter else "row"
+    layout = find_layout(head, width, options, partial(_place, line_word, name))
+
+    def study(grid: Grid) -> tuple[Sheet, list[Kind]]:
+        units = column_units(grid)
+        kinds = column_kinds(grid, units)
+        notation = decide_notation(grid, kinds, units, delimiter, options.decimal_mark())
+        numeric = np.array([kind == "numbers" for kind in kinds])
+        return Sheet(name, line_word, layout, numeric, notation, layout.notes), kinds
+
+    # Totals and notes are known by the columns' kinds, and must then have no say in them.
+    sheet, kinds = study(head.keep(head.lines >= layout.first_line))
+    body = sheet.data_rows(head, last=complete)
+    if len(body) < (head.lines >= layout.first_line).sum():
+        sheet, kinds = study(body)
+
+    names = [""] * head.width
+    for column, j in layout.positions.items():
+        names[j] = column
+    sheet.notes += sheet.notation.describe(names, body, sheet.numeric)
+    columns = list(layout.positions.values())
+    padded = body.text.str.contains(r"^0[0-9]+$").to_numpy().reshape(body.form.shape).any(axis=0)
+    survey = Survey(
+        names=list(layout.positions),
+        kinds=[kinds[j] for j in columns],
+        values=sheet.notation[columns].read(body, columns)[0],
+        texts={
+            names[j]: body.column(j).filter(body.form[:, j] >= Form.WORD)
+            for j in columns
+            if kinds[j] not in ("numbers", "empty")
+        },
+        complete=complete,
+        unnamed=layout.unnamed,
+        zero_padded={names[j] for j in np.flatnonzero(padded)},
+    )
+    return sheet, body, survey
+
+
+def _place(line_word: str, name: str, line: int) -> str:
+    return f"{line_word} {line:,} of {name}"

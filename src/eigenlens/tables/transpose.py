@@ -1,0 +1,102 @@
+"""Turn a table with samples in columns into one with samples in rows."""
+
+from dataclasses import replace
+
+import numpy as np
+import polars as pl
+
+from eigenlens.errors import InputError
+from eigenlens.memory import require_memory
+from eigenlens.tables.arrays import ArrayPart
+from eigenlens.tables.closing import is_summary
+from eigenlens.tables.identifiers import find_identifiers
+from eigenlens.tables.options import RoleOptions
+from eigenlens.tables.part import (
+    SURVEY_ROWS,
+    Floats,
+    Kind,
+    Part,
+    Request,
+    Survey,
+    check_width,
+    distinct_names,
+    listed,
+)
+from eigenlens.tables.selection import Columns, as_list
+
+
+def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, Survey, RoleOptions]:
+    """Read the table whole and turn it. --exclude and --id may also name its columns as saved."""
+    columns, left_out, exclude = Columns(survey.names, part.name), set[str](), []
+    for item in as_list(options.exclude):
+        for name in [item] if columns.find(item) else item.split(","):
+            try:
+                left_out |= set(columns.several(name, "--exclude"))
+            except InputError:
+                exclude.append(name)
+    chosen_id = columns.find(options.id) if options.id else None
+    namer = chosen_id or _naming_column(survey)
+    kinds = zip(survey.names, survey.kinds, strict=True)
+    samples = [name for name, kind in kinds if kind == "numbers" and name not in {namer, *left_out}]
+    while samples and is_summary(samples[-1]):
+        samples.pop()
+    if not samples:
+        raise InputError(
+            f"{part.name} has no numeric column to take for a sample.\nDrop --transpose."
+        )
+
+    text_rows: list[list[str]] = []
+    blocks, given, size = [], [], 0
+    for rows in part.read(Request(tuple(samples), (namer,) if namer else (), text_rows=text_rows)):
+        blocks.append(rows.values)
+        given += rows.texts[namer].cast(pl.String).to_list() if namer else [""] * len(rows.values)
+        size += rows.values.nbytes
+        check_width(f"{part.name}, transposed,", len(given))
+        require_memory(size, f"Transposing {part.name}", "Save it with one row for each sample.")
+    values: Floats = np.concatenate(blocks).T
+
+    position = {name: j for j, name in enumerate(survey.names)}
+    given = [name or "" for name in given]
+    labels = [row[position[namer]] if namer else "" for row in text_rows]
+    names = distinct_names([*given, *labels, "sample"])
+    cells = [[row[position[sample]] or None for sample in samples] for row in text_rows]
+    texts = dict(zip(names[len(given) :], map(pl.Series, [*cells, samples]), strict=True))
+    notes = [*part.notes, f"Transposed: {len(samples):,} columns became the rows."]
+    if ignored := sorted(set(survey.names) - {namer, *samples}, key=position.__getitem__):
+        notes.append(f"{listed(ignored)} did not become a row.")
+
+    empty = np.isnan(values).all(axis=0).tolist()
+    turned: list[Kind] = ["empty" if is_empty else "numbers" for is_empty in empty]
+    turned += ["text"] * len(texts)
+    head = values[: max(SURVEY_ROWS, 200_000 // len(names))]
+    turned_survey = Survey(
+        names,
+        turned,
+        np.pad(head, [(0, 0), (0, len(texts))], constant_values=np.nan),
+        {name: column.drop_nulls() for name, column in texts.items()},
+        complete=True,
+        unnamed=set() if namer else set(names[: len(given)]),
+        index=names[-1],
+        # Among thousands of genes, some are called "Id" or "Day", and some count up by chance.
+        bare=survey.bare or len(names) > 1000,
+    )
+    turned_part = ArrayPart(part.name, values, names[: len(given)], pl.DataFrame(texts), notes)
+    return (
+        turned_part,
+        turned_survey,
+        replace(options, exclude=exclude, id=None if chosen_id else options.id),
+    )
+
+
+def _naming_column(survey: Survey) -> str | None:
+    """Return the column that names the variables: the first, if it is no sample."""
+    if survey.bare or survey.index:
+        return survey.index
+    first, steps = survey.names[0], np.diff(survey.values[:, 0])
+    # Wavelengths and times are in order, which a sample's values rarely are.
+    ordered = len(steps) >= 8 and bool((steps > 0).all() or (steps < 0).all())
+    if survey.kinds[0] != "numbers" or ordered or first in find_identifiers(survey):
+        return first
+    return next(
+        (name for name, cells in survey.texts.items() if not cells.is_duplicated().any()), None
+    )

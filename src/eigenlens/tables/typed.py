@@ -1,0 +1,170 @@
+"""Tables whose columns have types: Parquet, Arrow IPC and data frames."""
+
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+import numpy as np
+import polars as pl
+
+from eigenlens.errors import InputError
+from eigenlens.tables.cells import Grid
+from eigenlens.tables.kinds import column_kinds, column_units
+from eigenlens.tables.notation import Notation, check_cells, check_values, decide_notation
+from eigenlens.tables.part import (
+    SURVEY_ROWS,
+    Floats,
+    Kind,
+    Part,
+    Request,
+    Rows,
+    Survey,
+    check_width,
+    frame_of,
+    quoted,
+    read_ahead,
+)
+from eigenlens.tables.roles import has_few_values
+
+# Polars and pyarrow write row groups of 100,000 to a million rows, and a slice costs about as much
+# as the pages it touches, so blocks are large.
+BLOCK_CELLS = 4_000_000
+SURVEY_CELLS = 200_000
+
+
+def open_columnar(path: Path, name: str, parquet: bool, root: Path | None) -> tuple[Part, Survey]:
+    """Open a Parquet or Arrow IPC file. Folders like year=2024 below `root` are columns too."""
+    scan = pl.scan_parquet if parquet else pl.scan_ipc
+    frame = scan(path, glob=False, hive_partitioning=False)
+    folders = path.relative_to(root).parts[:-1] if root else ()
+    keys = dict(folder.split("=", 1) for folder in folders if "=" in folder)
+    return open_typed(frame.with_columns(**{k: pl.lit(v) for k, v in keys.items()}), name)
+
+
+def open_typed(frame: pl.DataFrame | pl.LazyFrame, name: str) -> tuple[Part, Survey]:
+    """Survey a frame by its types, and its text columns by what they say."""
+    with _reading(name):
+        schema = frame.collect_schema()
+        check_width(name, len(schema))
+        n_rows = frame.lazy().select(pl.len()).collect().item()
+        head = _slice(frame, 0, max(SURVEY_CELLS // max(len(schema), 1), SURVEY_ROWS))
+    if not n_rows:
+        raise InputError(f"{name} has no rows.\nGive a table with one row for each sample.")
+    part = TypedPart(name, frame, n_rows)
+    kinds = [_kind(dtype) for dtype in schema.dtypes()]
+    numeric = [j for j, kind in enumerate(kinds) if kind == "numbers"]
+    values = np.full(head.shape, np.nan)
+    values[:, numeric] = _floats(head[:, numeric]) if numeric else 0
+    for j in np.flatnonzero(np.isnan(values).all(axis=0)):
+        kinds[j] = "empty" if kinds[j] == "numbers" else kinds[j]
+    survey = Survey(head.columns, kinds, values, {}, complete=len(head) == n_rows)
+    for j, kind in enumerate(kinds):
+        if kind in ("text", "dates", "true or false"):
+            _survey_words(part, survey, j, head.to_series(j), has_numbers=bool(numeric))
+    survey.unnamed = {name for name in survey.names if re.fullmatch(r"__index_level_\d__|", name)}
+    survey.index = "__index_level_0__" if "__index_level_0__" in survey.unnamed else None
+    return part, survey
+
+
+@dataclass
+class TypedPart:
+    """A frame in memory, or a scan of a file."""
+
+    name: str
+    frame: pl.DataFrame | pl.LazyFrame
+    n_rows: int
+    notations: dict[str, Notation] = field(default_factory=dict)  # of the text columns
+    notes: list[str] = field(default_factory=list)
+
+    def read(self, request: Request) -> Iterator[Rows]:
+        names = list(dict.fromkeys(request.numbers + request.texts))
+        frame = self.frame.select(pl.selectors.by_name(names))
+        step = max(BLOCK_CELLS // len(names), 256)
+        return read_ahead(partial(self._block, frame, request, step), range(0, self.n_rows, step))
+
+    def _block(
+        self, frame: pl.DataFrame | pl.LazyFrame, request: Request, step: int, start: int
+    ) -> Rows:
+        with _reading(self.name):
+            block = _slice(frame, start, step)
+        columns = {column.name: column for column in block.get_columns()}
+        numbers = pl.DataFrame([self._numbers(columns[name], start) for name in request.numbers])
+        values = _floats(numbers) if request.numbers else np.empty((len(block), 0))
+        check_values(values, request, lambda i: self._place(start + i + 1))
+        texts = frame_of({name: columns[name] for name in request.texts}, len(block))
+        return Rows(values, texts, (start + len(block)) / self.n_rows)
+
+    def _numbers(self, column: pl.Series, start: int) -> pl.Series:
+        dtype = column.dtype
+        if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
+            return column
+        if _kind(dtype) != "text":
+            raise InputError(
+                f"column {quoted(column.name)} holds {_kind(dtype)}, not numbers.\n"
+                "Turn it into numbers first, or leave it out of --columns."
+            )
+        grid = Grid.of(column.cast(pl.String), 1, first_line=start + 1)
+        notation = self.notations.get(column.name) or _study(grid)[1]
+        values, faults = notation.read(grid, [0])
+        check_cells(grid, [0], [column.name], faults, self._place)
+        return pl.Series(column.name, values[:, 0])
+
+    def _place(self, row: int) -> str:
+        return f"row {row:,} of {self.name}"
+
+
+def _survey_words(
+    part: TypedPart, survey: Survey, j: int, cells: pl.Series, has_numbers: bool
+) -> None:
+    """Text may be numbers with a stray word, which must be reported and not quietly set aside."""
+    words = cells.dt.to_string() if cells.dtype.is_temporal() else cells.cast(pl.String)
+    survey.texts[cells.name] = words.drop_nulls()
+    if cells.dtype != pl.String:
+        return
+    grid = Grid.of(cells, 1)
+    kind, part.notations[cells.name] = _study(grid)
+    # Beside real numbers, a few numbers that someone stored as text are the names of groups.
+    if kind != "numbers" or not (has_numbers and has_few_values(words.drop_nulls())):
+        survey.kinds[j] = kind
+    if survey.kinds[j] == "numbers":
+        survey.values[:, j] = part.notations[cells.name].read(grid, [0])[0][:, 0]
+        survey.zero_padded |= {cells.name} if cells.str.contains(r"^0[0-9]+$").any() else set()
+        del survey.texts[cells.name]
+
+
+def _study(grid: Grid) -> tuple[Kind, Notation]:
+    units = column_units(grid)
+    kinds = column_kinds(grid, units)
+    return kinds[0], decide_notation(grid, kinds, units, "", None)
+
+
+def _kind(dtype: pl.DataType) -> Kind:
+    if dtype.is_numeric() or dtype == pl.Null:
+        return "numbers"
+    if dtype.is_temporal():
+        return "dates"
+    if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
+        return "nested values"
+    return "true or false" if dtype == pl.Boolean else "text"
+
+
+def _floats(frame: pl.DataFrame) -> Floats:
+    plain = all(dtype == pl.Float64 for dtype in frame.dtypes)
+    return (frame if plain else frame.cast(pl.Float64)).to_numpy()
+
+
+def _slice(frame: pl.DataFrame | pl.LazyFrame, start: int, length: int) -> pl.DataFrame:
+    rows = frame.slice(start, length)
+    return rows.collect() if isinstance(rows, pl.LazyFrame) else rows
+
+
+@contextmanager
+def _reading(name: str) -> Iterator[None]:
+    try:
+        yield
+    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
+        cause = str(error).strip().partition("\n")[0]
+        raise InputError(f"{name} cannot be read: {cause}.\nCopy or write it again.") from error
