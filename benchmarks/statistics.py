@@ -10,12 +10,12 @@ import warnings
 import numpy as np
 import pandas as pd
 import prince
+from factor_analyzer import calculate_bartlett_sphericity, calculate_kmo
 from process_improve import multivariate
 from scipy import stats
 from sklearn.decomposition import PCA as SklearnPCA
 from statsmodels.multivariate.factor_rotation import promax, rotate_factors
 from statsmodels.multivariate.pca import PCA as StatsmodelsPCA
-from statsmodels.stats.multivariate import test_cov_diagonal
 
 from benchmarks.data import dense
 from benchmarks.timing import duration, race
@@ -77,7 +77,7 @@ def weights(X):
     return (
         lambda: fit(X, weights=weights, standardize=True),
         "prince",
-        lambda: prince.PCA(K).fit(frame, sample_weight=weights),
+        lambda: prince.PCA(n_components=K).fit(frame, sample_weight=weights),
     )
 
 
@@ -124,7 +124,7 @@ def quality(X):
         )
 
     def peer():
-        model = prince.PCA(K).fit(frame)
+        model = prince.PCA(n_components=K).fit(frame)
         return (
             model.column_cosine_similarities_,
             model.column_contributions_,
@@ -145,17 +145,17 @@ def supplementary(X):
         return numeric, category_sums(found, active, codes).eta2
 
     def peer():
-        model = prince.PCA(K).fit(frame, supplementary_columns=[0, 1])
+        model = prince.PCA(n_components=K).fit(frame, supplementary_columns=[0, 1])
         return model.column_correlations, model.transform(frame).groupby(codes).mean()
 
     return ours, "prince", peer
 
 
-def sphericity(X):
+def kmo_and_bartlett(X):
     return (
         lambda: adequacy(fit(X, standardize=True)).p_value,
-        "statsmodels",
-        lambda: test_cov_diagonal(np.cov(X.T), len(X)),
+        "factor-analyzer",
+        lambda: (calculate_kmo(X), calculate_bartlett_sphericity(X)),
     )
 
 
@@ -198,7 +198,7 @@ def intervals(X):
 
 SMALL, TALL, WIDE = (150, 12), (100_000, 50), (100, 10_000)
 FEATURES = {
-    "gaps": (gaps, [SMALL, (20_000, 50), (2000, 300), (100, 2000)]),
+    "gaps": (gaps, [SMALL, (20_000, 50), (2000, 380), (100, 2000)]),
     "scoring-gaps": (scoring_gaps, [SMALL, (5000, 50), (100, 1000)]),
     "weights": (weights, [SMALL, TALL, WIDE]),
     "parallel": (parallel, [SMALL, (10_000, 50), (100, 2000)]),
@@ -206,9 +206,9 @@ FEATURES = {
     "mle": (mle, [SMALL, (5000, 200)]),
     "quality": (quality, [SMALL, TALL, WIDE]),
     "supplementary": (supplementary, [SMALL, TALL, WIDE]),
-    "sphericity": (sphericity, [SMALL, TALL, (5000, 500)]),
-    "varimax": (varimax, [SMALL, WIDE]),
-    "promax": (oblique, [SMALL, WIDE]),
+    "adequacy": (kmo_and_bartlett, [SMALL, TALL, (5000, 500)]),
+    "varimax": (varimax, [SMALL, (100, 1000)]),
+    "promax": (oblique, [SMALL, (100, 1000)]),
     "outliers": (monitoring, [SMALL, (2000, 20), TALL, WIDE]),
     "bootstrap": (intervals, [SMALL, TALL, (60, 2000)]),
 }

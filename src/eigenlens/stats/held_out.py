@@ -12,8 +12,10 @@ _NEIGHBOURS = 6
 _ALL_OF_IT = 1e-9
 
 
-def held_out_residuals(decomposition: Decomposition, values: Array, weights: Array) -> Array:
-    """Return the leave-one-out Q of each row. A whole weight stands for that many rows.
+def held_out_residuals(
+    decomposition: Decomposition, values: Array, weights: Array, step: int = 1
+) -> Array:
+    """Return the leave-one-out Q of every `step`-th row. A whole weight is that many rows.
 
     Leaving a row out takes a rank-one term from the covariance. The kept components then move
     within the span of the leading ones and the row itself, which is a small eigenproblem.
@@ -27,6 +29,7 @@ def held_out_residuals(decomposition: Decomposition, values: Array, weights: Arr
     variances, scores, axes = _principal_axes(rows, shares, decomposition.components[:k])
     column_squares = np.einsum("i,ij,ij->j", shares, rows, rows)
 
+    rows, scores, lost, reach = (array[::step] for array in (rows, scores, lost, reach))
     residuals = np.empty(len(rows))
     size = max(CHUNK_CELLS // (rows.shape[1] + len(axes) ** 2), 1)
     for part in (slice(start, start + size) for start in range(0, len(rows), size)):

@@ -1,5 +1,6 @@
 """The limits on T² and Q that a stated share of clean rows stays within."""
 
+import math
 from dataclasses import dataclass
 from operator import add
 
@@ -14,6 +15,8 @@ from eigenlens.stats.sampling import chunks, sample_rows
 
 # With more rows, a first-order correction of Box's limit does as well as cross-validation.
 _FEW_ROWS = 2000
+# Holding out this many shows how much Q grows to within a percent or so.
+_HELD_OUT_ROWS = 200
 # Variance left over is rounding below this share of the total.
 _ROUNDING = 1e-13
 
@@ -81,7 +84,7 @@ def _q_limits(
     n, p = decomposition.n_samples, len(decomposition.mean)
     fitted = _box_limit(first, second, tail)
     if decomposition.n_rows <= _FEW_ROWS and fits_in_memory(32 * decomposition.n_rows * p):
-        return fitted, _predictive_limit(decomposition, source, first, tail)
+        return fitted, _cross_validated_limit(decomposition, source, first, tail)
     # A new row also meets the errors in the mean, the components and the scales. Sampling
     # spreads the discarded eigenvalues, which overstates the variance of Q.
     k = int(np.count_nonzero(decomposition.variances))
@@ -124,20 +127,29 @@ def _box_limit(first: float, second: float, tail: float) -> float:
     return second / first * float(chdtri(first**2 / second, tail))
 
 
-def _predictive_limit(
+def _cross_validated_limit(
     decomposition: Decomposition, source: Source, leftover: float, tail: float
 ) -> float:
-    """Return the bound on one more value like the cross-validated Qs.
+    n, (values, weights) = decomposition.n_samples, sample_rows(source).joined()
+    fitted, step = distances(decomposition, values)[1], math.ceil(len(values) / _HELD_OUT_ROWS)
+    held_out = held_out_residuals(decomposition, values, weights, step)
+    limit = _prediction_bound(held_out, weights[::step], n, tail)
+    # Where only some rows were held out, the fitted Qs show how far those are from typical.
+    if step > 1 and (some := _prediction_bound(fitted[::step], weights[::step], n, tail)):
+        limit *= _prediction_bound(fitted, weights, n, tail) / some
+    # Filled cells have no residual, but the leftover variance includes what they would have had.
+    seen = float(np.average(fitted, weights=weights))
+    return limit * max(leftover * (1 - decomposition.ddof / n) / seen, 1) if seen else limit
+
+
+def _prediction_bound(q: Array, weights: Array, n: float, tail: float) -> float:
+    """Return the bound on one more value like these.
 
     Their cube roots are close to normal, and Student's t allows for how few they are.
     """
     from scipy.special import stdtrit
 
-    values, weights = sample_rows(source).joined()
-    n, roots = decomposition.n_samples, np.cbrt(held_out_residuals(decomposition, values, weights))
-    mean = np.average(roots, weights=weights)
-    variance = np.average((roots - mean) ** 2, weights=weights) * (n + 1) / (n - 1)
-    # Filled cells have no residual, but the leftover variance includes what they would have had.
-    seen = np.average(distances(decomposition, values)[1], weights=weights)
-    unseen = max(leftover * (1 - decomposition.ddof / n) / seen, 1) if seen else 1
-    return float(unseen * (mean + stdtrit(n - 1, 1 - tail) * np.sqrt(variance)) ** 3)
+    roots, shares = np.cbrt(q), weights / weights.sum()
+    mean = shares @ roots
+    variance = shares @ (roots - mean) ** 2 * (n + 1) / (n - 1)
+    return float(mean + stdtrit(n - 1, 1 - tail) * np.sqrt(variance)) ** 3

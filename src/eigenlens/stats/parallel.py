@@ -13,10 +13,11 @@ from eigenlens.engine import Array, Spectrum
 
 _PERCENTILE = 95
 # Past this many columns the limiting law is nearer the truth than an affordable simulation.
-_MAX_SIMULATED_COLUMNS = 30
-# Draws times matrix cells: about 15 ms of work.
-_SIMULATED_CELLS = 300_000
-_MAX_DRAWS = 2000
+# It comes close soonest for standardised data.
+_MAX_SIMULATED_COLUMNS = {True: 12, False: 30}
+# Draws times matrix cells, about 5 ms of work, and the fewest and most draws.
+_SIMULATED_CELLS = 100_000
+_DRAWS = 400, 2000
 # Thresholds are worked out this many at a time, since most data fails within the first few.
 _FIRST_COUNT = 12
 # From the middle of the first eigenvalue's share of the limiting law (-1.77) to the 95th
@@ -51,7 +52,7 @@ def parallel_thresholds(spectrum: Spectrum, count: int) -> Array:
     dof = max(round(spectrum.n_samples) - int(spectrum.centered), 1)
     unit = variances.max()
     variances = np.ones(len(variances)) if spectrum.standardized else np.sort(variances / unit)
-    if len(variances) <= _MAX_SIMULATED_COLUMNS:
+    if len(variances) <= _MAX_SIMULATED_COLUMNS[spectrum.standardized]:
         thresholds = simulate(tuple(variances), dof)[:count]
     else:
         thresholds = _limiting_law(variances, dof, min(count, dof, len(variances)))
@@ -64,7 +65,7 @@ def simulate(variances: tuple[float, ...], dof: int) -> Array:
     """Draw Wishart matrices by their Bartlett factors, whose size does not grow with the rows."""
     p = len(variances)
     rank = min(dof, p)
-    n_draws = min(_SIMULATED_CELLS // (rank * p), _MAX_DRAWS)
+    n_draws = int(np.clip(_SIMULATED_CELLS // (rank * p), *_DRAWS))
     random = np.random.default_rng(0)
     factors = np.triu(random.standard_normal((n_draws, rank, p)))
     diagonal = np.arange(rank)

@@ -25,9 +25,11 @@ from eigenlens.stats.imputation.survey import Survey
 from eigenlens.stats.interpretation import ratio
 from eigenlens.stats.sampling import chunks
 
-# The change in a correlation at which iteration stops, where rows are held in memory.
-_TOLERANCE = 1e-6
-# The same where each step reads the source, as a share of a correlation's standard error.
+# Iteration stops when no correlation changes by this share of its standard error, 1 / √n.
+_TOLERANCE = 2e-5
+# The same where a prior, which moves the estimate by far more, is in use.
+_PRIOR_TOLERANCE = 2e-3
+# The same where each step reads the whole source.
 _PASS_TOLERANCE = 0.03
 MAX_ITERATIONS = 1000
 _MAX_PASSES = 100
@@ -66,12 +68,11 @@ def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
         products: Array = source.reduce(partial(_block_products, survey, model), add) + known
         return products
 
-    solution = _iterate(
-        survey, from_memory, np.diag([*(scale > 0), 1.0]), _TOLERANCE, MAX_ITERATIONS
-    )
+    tolerance = _PRIOR_TOLERANCE if _needs_prior(survey) else _TOLERANCE
+    start = np.diag([*(scale > 0), 1.0])
+    solution = _iterate(survey, from_memory, start, tolerance, MAX_ITERATIONS)
     if survey.gappy.stride > 1:
-        tolerance = _PASS_TOLERANCE / np.sqrt(survey.totals.n_rows)
-        solution = _iterate(survey, from_source, solution.point, tolerance, _MAX_PASSES)
+        solution = _iterate(survey, from_source, solution.point, _PASS_TOLERANCE, _MAX_PASSES)
 
     offset, covariance = _unpack(solution.point)
     covariance *= np.outer(scale > 0, scale > 0)
@@ -108,23 +109,27 @@ def _iterate(
         model = _Model(mean, precision_of(covariance, ridge), ridge)
         return products(model).ravel() / survey.totals.weight
 
+    tolerance /= np.sqrt(survey.totals.n_rows)
     return solve(step, partial(_is_positive, survey), start.ravel(), tolerance, max_steps)
 
 
-def _ridge(survey: Survey, covariance: Array) -> Array:
-    """Return the noise that the predictors are taken to have.
+def _needs_prior(survey: Survey) -> bool:
+    """Return whether complete rows are too few for the likelihood to have a useful maximum.
 
-    With enough complete rows the likelihood has a maximum, and that is the estimate. Without
-    them it climbs towards a singular matrix that fits the noise, so a prior worth p rows, at the
-    level of the small eigenvalues, holds it back.
+    Without them it climbs towards a singular matrix, which fits the noise.
     """
     assert survey.complete is not None
-    varying, totals = survey.scale > 0, survey.totals
+    n_complete = survey.totals.size * survey.complete.weight / survey.totals.weight
+    return survey.n_varying > 1 and n_complete < _ENOUGH_COMPLETE * survey.n_varying
+
+
+def _ridge(survey: Survey, covariance: Array) -> Array:
+    """Return the predictors' added noise: a prior of p rows at the small eigenvalues' level."""
     p, ridge = survey.n_varying, MIN_RIDGE
-    if p > 1 and totals.size * survey.complete.weight / totals.weight < _ENOUGH_COMPLETE * p:
+    if _needs_prior(survey):
         small = np.linalg.eigvalsh(covariance)[-p:][: 3 * p // 4]
-        ridge += max(small.mean(), 0) * p / totals.size
-    return np.where(varying, ridge, 1.0)
+        ridge += max(small.mean(), 0) * p / survey.totals.size
+    return np.where(survey.scale > 0, ridge, 1.0)
 
 
 def _complete_products(survey: Survey) -> Array:
