@@ -1,6 +1,6 @@
 """Everything that one analysis has found, as numbers. The summary, JSON and tables word it."""
 
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -16,9 +16,6 @@ from eigenlens.stats.adequacy import Adequacy, Undefined, adequacy
 from eigenlens.stats.bootstrap import Intervals
 from eigenlens.tables import Roles
 
-# KMO inverts the correlation matrix, which takes a tenth of a second at this width.
-_QUICK_ADEQUACY = 1000
-
 
 @dataclass(frozen=True)
 class Findings:
@@ -31,7 +28,7 @@ class Findings:
     census: Census
     model: Model
     intervals: Intervals | None
-    survey: Survey = Survey()
+    survey: Survey = field(default_factory=Survey)
 
     @property
     def fit(self) -> Decomposition:
@@ -44,10 +41,6 @@ class Findings:
     @cached_property
     def adequacy(self) -> Adequacy | Undefined:
         return adequacy(self.fit)
-
-    @property
-    def adequacy_is_quick(self) -> bool:
-        return len(self.fit.mean) <= _QUICK_ADEQUACY
 
     @property
     def variances(self) -> Array:

@@ -42,7 +42,7 @@ def sections(found: Findings, details: bool) -> list[Section]:
         "Other columns": _related(found, extent),
         "Outliers": _outliers(found, extent),
         "Classification": _classification(found, extent),
-        "Suitability": _adequacy(found, details),
+        "Suitability": _adequacy(found) if details else [],
         "Conventions": _conventions(found) if details else [],
     }
     filled = (Section(title, list(parts)) for title, parts in optional.items())
@@ -98,7 +98,7 @@ def _related(found: Findings, extent: Extent) -> Iterator[str | Grid]:
     for name, categories in survey.categories.items():
         if categories.sums and (extent is FULL or name in found.roles.supplementary):
             sizes = categories.sums.weights
-            order = sorted(strongest(sizes, min(2 * extent.rows, np.count_nonzero(sizes))))
+            order = sorted(strongest(sizes, min(2 * extent.rows, int(np.count_nonzero(sizes)))))
             centres, levels = (
                 categories.sums.centroids[order, : extent.components],
                 categories.levels,
@@ -175,38 +175,41 @@ def _classification(found: Findings, extent: Extent) -> Iterator[str | Grid]:
     if len(result.coefficients) > extent.variables:
         yield "--json gives the formula of PC1."
         return
-    names = [f" * {name}" for name in found.model.names]
+    axes = found.model.axes
+    # Large means cancel against the intercept, and take digits with them.
+    cancelled = np.abs(result.coefficients * axes.mean).max() / np.sqrt(axes.variances[0])
+    digits = 5 + int(np.log10(max(cancelled, 1)))
+    names = [f"*{name}" for name in found.model.names]
     terms = zip([*result.coefficients, result.intercept], [*names, ""], strict=True)
-    formula = " ".join(f"{'+-'[bool(c < 0)]} {abs(c):.6g}{name}" for c, name in terms if c)
+    formula = " ".join(f"{'+-'[bool(c < 0)]} {abs(c):.{digits}g}{name}" for c, name in terms if c)
     yield f"PC1 = {formula.removeprefix('+ ')}"
 
 
-def _adequacy(found: Findings, details: bool) -> Iterator[str]:
-    if not (details or found.adequacy_is_quick):
-        return
+def _adequacy(found: Findings) -> Iterator[str]:
     result = found.adequacy
     if isinstance(result, Undefined):
         yield f"KMO and Bartlett's test are undefined, since {result.reason}."
         return
     grade = next(word for least, word in _KMO_GRADES if round(result.kmo, 2) >= least)
-    yield f"How much the measurements have in common is {grade} (KMO {result.kmo:.2f}, out of 1)."
-    if details:
-        order = np.argsort(result.kmo_by_column)[: BRIEF.strongest]
-        lowest = [(found.model.names[i], result.kmo_by_column[i]) for i in order]
-        named = [f"{short(name)} ({kmo:.2f})" for name, kmo in lowest if not np.isnan(kmo)]
-        yield f"The lowest KMO: {', '.join(named)}."
-        chance = "p < 0.0001" if result.p_value < 1e-4 else f"p = {result.p_value:.4f}"
-        yield (
-            f"Bartlett's test against unrelated measurements: chi-square {result.chi_square:,.1f} "
-            f"on {counted(result.dof, 'degree')} of freedom, {chance}."
-        )
+    order = np.argsort(result.kmo_by_column)[: BRIEF.strongest]
+    lowest = [(found.model.names[i], result.kmo_by_column[i]) for i in order]
+    named = ", ".join(f"{short(name)} ({kmo:.2f})" for name, kmo in lowest if not np.isnan(kmo))
+    yield (
+        f"KMO is {result.kmo:.2f}, which is {grade}. It is near 1 when the correlations are shared "
+        f"among many measurements, and not only pairs. The lowest: {named}."
+    )
+    chance = "p < 0.0001" if result.p_value < 1e-4 else f"p = {result.p_value:.4f}"
+    yield (
+        f"Bartlett's test against unrelated measurements: chi-square {result.chi_square:,.1f} "
+        f"on {counted(result.dof, 'degree')} of freedom, {chance}."
+    )
 
 
 def _conventions(found: Findings) -> Iterator[Grid]:
     fit = found.fit
     scores = "rotated, with variance 1" if found.model.rotation else "variance = eigenvalue"
     terms = {
-        "Divisor": f"{divisor(fit.ddof)}, for scaling and for variances, with n = {fit.n_samples:,g}",
+        "Divisor": f"{divisor(fit.ddof)}, for scaling and variances; n = {fit.n_samples:,.10g}",
         "Signs": "the entry of largest magnitude in each component is positive",
         "Loadings": "unit eigenvectors, times the square root of their eigenvalue",
         "Scores": f"projected rows; {scores}",

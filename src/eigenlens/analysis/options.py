@@ -1,5 +1,8 @@
 """The options of `analyze` and `eigenlens fit`: their names, defaults and help, stated once."""
 
+# `_option` returns a dataclass field, and not a shared default.
+# ruff: noqa: RUF009
+
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, fields

@@ -12,6 +12,10 @@ from eigenlens.analysis.unusual import Unusual
 from eigenlens.stats.adequacy import Undefined
 from eigenlens.stats.interpretation import too_close
 
+_ROLES = ("id", "label", "weights", "supplementary", "set_aside")
+# KMO inverts the correlation matrix, which takes a tenth of a second at this width.
+_QUICK_ADEQUACY = 1000
+
 
 def to_record(found: Findings) -> dict[str, Any]:
     """Return the findings in JSON's types. A matrix has one list for each component."""
@@ -54,9 +58,6 @@ def to_record(found: Findings) -> dict[str, Any]:
     return plain
 
 
-_ROLES = ("id", "label", "weights", "supplementary", "set_aside")
-
-
 def _further(found: Findings) -> Iterator[tuple[str, Any]]:
     model, survey, details = found.model, found.survey, found.options.details
     if model.rotation:
@@ -91,7 +92,7 @@ def _further(found: Findings) -> Iterator[tuple[str, Any]]:
             "accuracy": asdict(result.accuracy),
         }
         yield "classification", classification
-    if details or found.adequacy_is_quick:
+    if details or len(model.names) <= _QUICK_ADEQUACY:
         adequacy = found.adequacy
         if isinstance(adequacy, Undefined):
             yield "adequacy", {"undefined": adequacy.reason}

@@ -58,6 +58,7 @@ def data_section(found: Findings, extent: Extent) -> Section:
         set_aside[reason].append(name)
     aside = [f"{listed_names(names, extent.names)} ({why})" for why, names in set_aside.items()]
     constant = listed_names(found.constant_columns, extent.names)
+    n_constant = counted(len(found.constant_columns), "column")
     terms = {
         "Measurements": listed_names(roles.measurements, extent.names),
         "Id": roles.id,
@@ -65,7 +66,7 @@ def data_section(found: Findings, extent: Extent) -> Section:
         "Classes": roles.classify,
         "Supplementary": listed_names(roles.supplementary, extent.names),
         "Set aside": "; ".join(aside),
-        "Constant": constant and f"{constant} (no variance, so no part in any component)",
+        "Constant": constant and f"{constant} ({n_constant} with no variance, so no part to play)",
         "Weights": _weights(found),
         "Missing": " ".join(_gaps(found, extent)),
         "Scaling": _scaling(found),
@@ -170,7 +171,7 @@ def _advice(found: Findings) -> Iterator[str]:
         yield f"{k} are kept, to make a picture." if k > 1 else "The only one is kept."
     yield f"Kaiser's rule would keep {said(counts.kaiser)}."
     first, second, third = (said(count) for count in counts.for_share.values())
-    yield f"80%, 90% and 95% of the variance take {first}, {second} and {third}."
+    yield f"It takes {first} to keep 80% of the variance, {second} for 90% and {third} for 95%."
     if close := too_close(found.fit):
         yield f"Too close to tell apart, so another sample could mix them: {_runs(close)}."
 
@@ -228,4 +229,4 @@ def loading_cells(found: Findings, loadings: Array) -> list[list[str]]:
 
 def strongest(loadings: Array, count: int) -> list[int]:
     """Return the places of the largest loadings, largest first."""
-    return np.argsort(-np.abs(loadings), kind="stable")[:count].tolist()
+    return [int(place) for place in np.argsort(-np.abs(loadings), kind="stable")[:count]]

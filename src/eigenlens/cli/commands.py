@@ -21,8 +21,8 @@ _OUTPUTS = ("scores", "loadings", "plots", "report", "model")
 Data = Annotated[
     list[str],
     typer.Argument(
-        metavar="DATA...",
-        help="Text, Excel, Parquet, Arrow or .npy files, a Parquet folder, or - for standard input.",
+        metavar="DATA",
+        help="Text, Excel, Parquet, Arrow or .npy files, a Parquet folder, or - for stdin.",
     ),
 ]
 
@@ -74,9 +74,12 @@ def eigenlens(
 @with_flags()
 def fit(
     data: Data,
+    *,
     as_json: Annotated[
         bool,
-        typer.Option("--json", help="Print JSON in place of the summary.", rich_help_panel=OUTPUT),
+        typer.Option(
+            "--json", metavar="", help="Print JSON in place of the summary.", rich_help_panel=OUTPUT
+        ),
     ] = False,
     **flags: Any,
 ) -> None:
@@ -110,7 +113,10 @@ def transform(
         ),
     ] = "-",
     outliers: Annotated[
-        bool, typer.Option("--outliers", help="Add T2, Q and whether either is beyond its limit.")
+        bool,
+        typer.Option(
+            "--outliers", metavar="", help="Add T2, Q and whether either is beyond its limit."
+        ),
     ] = False,
     missing: Annotated[
         str | None,

@@ -21,7 +21,8 @@ def with_flags(group: str | None = None) -> Callable[[Command], Command]:
         signature = inspect.signature(command)
         *own, _ = signature.parameters.values()
         chosen = (option for option in fields(Options) if group in (None, option.metadata["group"]))
-        parameters = [*own, *map(_parameter, chosen)]
+        # The command's own keyword-only flags are listed last.
+        parameters = sorted([*map(_parameter, chosen), *own], key=lambda p: p.kind)
         command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
         command.__annotations__ = {p.name: p.annotation for p in parameters}
         return command
@@ -42,7 +43,7 @@ def _parameter(option: Field[Any]) -> inspect.Parameter:
     declared = typer.Option(
         *_SHORT.get(option.name, []),
         f"--{flag}/--no-{flag}" if default is True else f"--{flag}",
-        metavar=metavar,
+        metavar=metavar or "",
         help=option.metadata["help"],
         rich_help_panel=option.metadata["group"],
     )

@@ -8,6 +8,7 @@ import io
 import json
 import lzma
 import math
+import re
 import zipfile
 import zlib
 from pathlib import Path
@@ -31,7 +32,12 @@ FORMAT, VERSION = "eigenlens-model", 1
 
 _NONE = type(None)
 _LIMITS = ("level", "t2", "q", "t2_new", "q_new")
-_CLASS_TYPES = ("text", "integer", "float", "boolean")
+_CLASS_TYPES = {
+    "text": "(?s).*",
+    "integer": r"-?[0-9]+",
+    "float": r"-?([0-9]+(\.[0-9]+)?(e[+-]?[0-9]+)?|inf)",
+    "boolean": "true|false",
+}
 # What zipfile, NumPy and json raise on bytes that are not what they claim to be.
 _UNREADABLE = (
     *(zipfile.BadZipFile, zlib.error, lzma.LZMAError, TokenError, SyntaxError),
@@ -196,6 +202,7 @@ def _assemble(metadata: _Fields, arrays: _Fields) -> Model:
     if (found := metadata.take("classifier", dict, _NONE)) is not None:
         classes = _Fields(found).names("classes")
         class_type = _Fields(found).choice("type", *_CLASS_TYPES)
+        _require(all(re.fullmatch(_CLASS_TYPES[class_type], name) for name in classes), "classes")
         thresholds = Thresholds(classes, arrays.array("cuts", len(classes) - 1))
         _require(k > 0 and bool((np.diff(thresholds.cuts) >= 0).all()), "cuts")
     return Model(
