@@ -58,9 +58,9 @@ class BulkReader:
                 return None
             if _has_blank_row(cells, np.flatnonzero(gaps.all(axis=1))):
                 return None
-        if (known := np.flatnonzero(~np.isnan(self.header[columns]))[:8]).size:
-            if (values[:, known] == self.header[columns][known]).all(axis=1).any():
-                return None  # A header of numbers may have come again.
+        known = np.flatnonzero(~np.isnan(self.header[columns]))[:8]
+        if len(known) and (values[:, known] == self.header[columns][known]).all(axis=1).any():
+            return None  # A header of numbers may have come again.
         texts = {name: cells[positions[name]].str.strip_chars(PADDING) for name in request.texts}
         if b'"' in data and any(text.str.contains('^"|\r').any() for text in texts.values()):
             return None  # Polars sees no quote after a space, and keeps a CR within quotes.

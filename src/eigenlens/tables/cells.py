@@ -10,7 +10,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from eigenlens.tables.part import Flags, Floats
+from eigenlens.tables.part import Flags, Floats, where
 
 # A dash is not among them: in accounts it stands for zero.
 MISSING = ["na", "n/a", "n.a.", "n.a", "nan", "-nan", "null", "none", "nil", "missing", "<na>"]
@@ -61,15 +61,17 @@ class Grid:
     def of(cls, text: pl.Series, width: int, first_line: int = 1) -> Self:
         """Return the grid whose rows are each `width` successive cells of `text`."""
         text = text.fill_null("").str.strip_chars(PADDING)
-        value, form, unit = (array.reshape(-1, width) for array in _spell(text))
-        lines = first_line + np.arange(len(value))
-        return cls(text, value, form, unit, np.full(len(value), width), lines)
+        value, form, unit = _spell(text)
+        shape = (len(text) // width, width)
+        lengths, lines = np.full(shape[0], width), first_line + np.arange(shape[0])
+        spelled = value.reshape(shape), form.reshape(shape), unit.reshape(shape)
+        return cls(text, *spelled, lengths, lines)
 
     @classmethod
     def of_rows(cls, rows: Sequence[list[str]], lines: Sequence[int], width: int) -> Self:
         """Return rows of any lengths as a grid, cut or padded to `width`."""
         lengths = np.array([len(row) for row in rows], dtype=np.intp)
-        for i in np.flatnonzero(lengths > width):
+        for i in where(lengths > width):
             while lengths[i] > width and not rows[i][lengths[i] - 1].strip():
                 lengths[i] -= 1
         even = (row[:width] + [""] * (width - len(row)) for row in rows)
@@ -89,21 +91,21 @@ class Grid:
 
     @property
     def filled(self) -> Flags:
-        return self.form != Form.BLANK
+        return self.form > Form.BLANK
 
     def row(self, i: int) -> list[str]:
-        return self.text.slice(int(i) * self.width, self.width).to_list()
+        return self.text.slice(i * self.width, self.width).to_list()
 
     def column(self, j: int) -> pl.Series:
         return self.text.gather(np.arange(j, len(self.text), self.width))
 
-    def keep(self, rows: Flags) -> Self:
+    def keep(self, rows: Flags | np.bool_) -> Self:
         """Return the grid of the flagged rows."""
         if rows.all():
             return self
-        arrays = (self.value, self.form, self.unit, self.lengths, self.lines)
         text = self.text.filter(np.repeat(rows, self.width))
-        return type(self)(text, *(array[rows] for array in arrays))  # type: ignore[arg-type]
+        spelled = self.value[rows], self.form[rows], self.unit[rows]
+        return type(self)(text, *spelled, self.lengths[rows], self.lines[rows])
 
 
 def _spell(text: pl.Series) -> tuple[Floats, NDArray[np.int8], NDArray[np.object_]]:

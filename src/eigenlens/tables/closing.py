@@ -6,7 +6,7 @@ from collections.abc import Callable, Iterable, Iterator
 import numpy as np
 
 from eigenlens.tables.cells import Form, Grid
-from eigenlens.tables.part import Flags, Floats, Rows, note, quoted
+from eigenlens.tables.part import Flags, Floats, Rows, note, quoted, where
 
 _SUMMARY = re.compile(
     r"(?i)((grand|overall|column) )?(totals?|sums?|means?|averages?|avg|median|count|minimum"
@@ -49,7 +49,7 @@ def without_closing_rows(
         elif not _MAYBE_SUMMARY.fullmatch(label):
             break
     keep[end:] = False
-    if len(dropped := np.flatnonzero(~keep)):
+    if dropped := where(~keep):
         first = f"{place(grid.lines[dropped[0]])} ({quoted(_label(grid, dropped[0])[0])})"
         more = f" and {len(dropped) - 1:,} more" if len(dropped) > 1 else ""
         note(notes, f"Skipped {first}{more}, taken for totals or notes.")
@@ -89,7 +89,7 @@ def _label(grid: Grid, i: int) -> tuple[str, int]:
     if i == len(grid):
         return "", 0
     j = int(grid.filled[i].argmax())
-    return grid.text[int(i) * grid.width + j], j
+    return grid.text[i * grid.width + j], j
 
 
 def _is_footnote(grid: Grid, i: int, numeric: Flags, width: int) -> bool:

@@ -44,7 +44,7 @@ class Dialect:
         newline = (chars == 10) | (chars == 13)
         chars = chars[~(gap & np.r_[True, (gap | newline)[:-1]])]
         after = np.r_[chars[1:], 10]
-        return chars[(chars != ord(self.delimiter)) | ((after != 10) & (after != 13))].tobytes()
+        return bytes(chars[(chars != ord(self.delimiter)) | ((after != 10) & (after != 13))].data)
 
     def split(self, text: str, first_line: int, name: str) -> tuple[list[int], list[list[str]]]:
         """Return the line numbers and the cells of the records that are not empty lines."""

@@ -18,7 +18,7 @@ _NAME = "the data frame"
 class Library:
     """The library that the caller's frame came from."""
 
-    backend: nw.Implementation
+    backend: Any  # a narwhals Implementation
 
     def convert(self, frame: pl.DataFrame, index: str | None) -> Any:
         """Return `frame` in this library. A library with row labels takes `index` for them."""

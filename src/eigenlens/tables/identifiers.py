@@ -4,7 +4,7 @@ import re
 
 import numpy as np
 
-from eigenlens.tables.part import Floats, Survey
+from eigenlens.tables.part import Floats, Survey, where
 
 _THING = (
     "sample|subject|patient|participant|respondent|customer|client|user|student|employee|person"
@@ -13,7 +13,7 @@ _THING = (
 )
 # Each pattern sees a name as lower-case words, so that "SampleID" is "sample id".
 _ID = re.compile(
-    rf"(.* )?(id|uid|uuid|identifier)|id .*|({_THING}) ?(id|code|code number|number|num|no|nr|#|index)"
+    rf"(.* )?(id|uid|uuid|identifier)|id .*|({_THING}) ?(id|code|(code )?number|num|no|nr|#)"
     r"|sample|subject|patient|participant|respondent|specimen|zip|fips|row ?names?|unnamed 0"
     r"|(s|sl|sr|roll) no"
 )
@@ -95,4 +95,4 @@ def _counters(values: Floats) -> list[int]:
     if len(values) < _COUNTER_ROWS_ANYWHERE:
         counts[2:-1] = False
         counts &= np.fmin(values[0], values[-1]) <= 1
-    return [int(j) for j in np.flatnonzero(counts)]
+    return where(counts)

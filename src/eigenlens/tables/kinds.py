@@ -7,7 +7,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from eigenlens.tables.cells import UNIT, Form, Grid
-from eigenlens.tables.part import Flags, Kind
+from eigenlens.tables.part import Flags, Kind, where
 
 TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _DATE = (
@@ -19,7 +19,7 @@ _DATE = (
 def column_units(grid: Grid) -> NDArray[np.object_]:
     """Return the unit that most numbers of each column carry, or ""."""
     units = np.full(grid.width, "", dtype=object)
-    for j in np.flatnonzero((grid.unit != "").any(axis=0)):
+    for j in where((grid.unit != "").any(axis=0)):
         found = grid.unit[grid.form[:, j] >= Form.WHOLE, j]
         unit, count = Counter(found).most_common(1)[0]
         # A word we do not know must be all but universal: "1 male" and "2 female" are labels.
@@ -41,7 +41,7 @@ def column_kinds(grid: Grid, units: NDArray[np.object_]) -> list[Kind]:
     word = (grid.form >= Form.WORD) & ~number
     n_numbers, n_words = number.sum(axis=0), word.sum(axis=0)
     kinds: list[Kind] = ["numbers" if n else "empty" for n in n_numbers.tolist()]
-    for j in np.flatnonzero(n_words > n_numbers):
+    for j in where(n_words > n_numbers):
         words = grid.column(j).filter(word[:, j])
         # Most cells of an assay may say "<0.01", but then its numbers vary more than its words.
         if len(np.unique(grid.value[number[:, j], j])) <= max(words.n_unique(), 2):

@@ -12,7 +12,7 @@ from eigenlens.tables.cells import Form, Grid
 from eigenlens.tables.header import is_numeric_header
 from eigenlens.tables.kinds import column_kinds, column_units, is_unit
 from eigenlens.tables.options import ReadOptions
-from eigenlens.tables.part import Flags, distinct_names, listed
+from eigenlens.tables.part import Flags, distinct_names, listed, where
 
 _HEADER_HELP = "Say --header LINE for the line that holds the names, or --header no."
 
@@ -63,8 +63,8 @@ def find_layout(
     if top:
         notes.insert(0, f"Skipped the titles above {place(grid.lines[top])}.")
 
-    used = grid.filled[start:, :width].any(axis=0)
-    kept = [j for j, cell in enumerate(cells) if cell or used[j]]
+    used = set(where(grid.filled[start:, :width].any(axis=0)))
+    kept = [j for j, cell in enumerate(cells) if cell or j in used]
     if header is None:
         # An unnamed column may fill up later. Only those around the table are surely margins.
         kept = list(range(kept[0], kept[-1] + 1))
@@ -110,10 +110,10 @@ class _Rows:
     def first_of_data(self) -> int:
         """Return the first row that is well filled with numbers and is not just above a header."""
         data = self.fits & (self.numbers > 0) & ~self.wordy & (2 * self.filled > self.usual)
-        for i in np.flatnonzero(data):
+        for i in where(data):
             following = range(i + 1, min(i + 4, len(data)))
             if self.wordy[:i].any() or not any(map(self._is_names, following)):
-                return int(i)
+                return i
         return min(1, len(data) - 1)
 
     def find_header(
@@ -123,7 +123,7 @@ class _Rows:
         grid = self.grid
         if not self.numeric.any():
             return int((2 * self.filled > self.usual).argmax())
-        named = [int(i) for i in np.flatnonzero(self.wordy[:start])]
+        named = where(self.wordy[:start])
         named = [i for i in named if not self.comment[i]] or named
         best = max(reversed(named), key=self._merit, default=None)
         if best is not None and self._is_names(best):

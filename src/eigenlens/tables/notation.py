@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from eigenlens.errors import InputError
 from eigenlens.tables.cells import Form, Grid
 from eigenlens.tables.kinds import TRUTH
-from eigenlens.tables.part import Flags, Floats, Kind, Request, listed, quoted
+from eigenlens.tables.part import Flags, Floats, Kind, Request, listed, quoted, where
 
 _DECIMAL, _THOUSANDS, _AMBIGUOUS = 1.0, 1000.0, np.nan
 
@@ -25,16 +25,16 @@ class Notation:
     truth: Flags  # true and false stand for 1 and 0
 
     def __getitem__(self, columns: Sequence[int]) -> Self:
-        fields = (self.point, self.comma, self.units, self.truth)
-        return type(self)(*(field[list(columns)] for field in fields))  # type: ignore[arg-type]
+        at = list(columns)
+        return type(self)(self.point[at], self.comma[at], self.units[at], self.truth[at])
 
     def read(self, grid: Grid, columns: Sequence[int]) -> tuple[Floats, Flags]:
         """Return the values of the grid's `columns`, and flag the cells that cannot be used."""
-        value, form, unit = (a[:, list(columns)] for a in (grid.value, grid.form, grid.unit))
+        value, form, unit = grid.value[:, columns], grid.form[:, columns], grid.unit[:, columns]
         for either, factor in [(Form.EITHER_POINT, self.point), (Form.EITHER_COMMA, self.comma)]:
             at = (form == either) & (factor != _DECIMAL)
-            value[at] = np.round((value * factor)[at]) if at.any() else 0
-        for j in np.flatnonzero(self.truth):
+            value[at] = np.round(value[at] * np.broadcast_to(factor, at.shape)[at])
+        for j in where(self.truth):
             truth = grid.column(columns[j]).str.to_lowercase().replace_strict(TRUTH, default=None)
             value[:, j] = np.where(truth.is_null(), value[:, j], truth.to_numpy())
         # A bare 0.5 among percentages could be either 0.5% or 50%.
@@ -57,9 +57,9 @@ class Notation:
         for unit in dict.fromkeys(self.units[numeric & (self.units != "")]):
             found[f"Numbers read without their {quoted(unit)}"] = numeric & (self.units == unit)
         return [
-            f"{what} in {listed((names[j] for j in np.flatnonzero(where)), most=3)}."
-            for what, where in found.items()
-            if where.any()
+            f"{what} in {listed((names[j] for j in where(flags)), most=3)}."
+            for what, flags in found.items()
+            if flags.any()
         ]
 
 
@@ -85,8 +85,8 @@ def decide_notation(
         # After semicolons a comma is a decimal mark by custom, so one that is not needs proof.
         unproven = by_point & (delimiter == ";") & (not n[Form.POINT_GROUPED].any())
         other = np.where(grouped | ((own_mark == 0) & ~unproven), _THOUSANDS, _AMBIGUOUS)
-        point, comma = np.where(by_point, _DECIMAL, other), np.where(by_point, other, _DECIMAL)
-        return Notation(point, comma, units, truth)  # type: ignore[arg-type]
+        points, commas = np.where(by_point, _DECIMAL, other), np.where(by_point, other, _DECIMAL)
+        return Notation(points, commas, units, truth)
     # Nothing settles it. 950 above 1.234 is what thousands look like.
     doubt = (n[Form.WHOLE] > 0) & (n[Form.EITHER_POINT] > 0) | n[Form.EITHER_COMMA].any()
     commas = np.full(grid.width, _DECIMAL if delimiter == ";" else _AMBIGUOUS)
@@ -104,24 +104,24 @@ def check_cells(
     if not faults.any():
         return
     i, j = divmod(int(faults.argmax()), faults.shape[1])
-    name, where, form = names[j], place(grid.lines[i]), grid.form[i, columns[j]]
+    name, at, form = names[j], place(grid.lines[i]), grid.form[i, columns[j]]
     cell = quoted(grid.row(i)[columns[j]])
     remedy = f"Correct the cell, or leave the column out with --exclude {shell_word(name)}."
     if form < Form.WORD:
-        raise _missing_value(name, where)
+        raise _missing_value(name, at)
     if np.isinf(grid.value[i, columns[j]]):
-        raise _infinite_value(name, where)
+        raise _infinite_value(name, at)
     if form >= Form.EITHER_POINT and (grid.unit[:, columns[j]] == grid.unit[i, columns[j]]).all():
         raise InputError(
-            f"column {quoted(name)} has {cell} on {where}, which may be a decimal or thousands.\n"
+            f"column {quoted(name)} has {cell} on {at}, which may be a decimal or thousands.\n"
             "Name the decimal mark with --decimal . or --decimal , (or correct the cell)."
         )
     if len(grid) > 1 and not grid.numbers[:, columns[j]].any():
         raise InputError(
-            f"column {quoted(name)} holds text, such as {cell} on {where}, not numbers.\n"
+            f"column {quoted(name)} holds text, such as {cell} on {at}, not numbers.\n"
             f"Make it the --label or --id, or leave it out with --exclude {shell_word(name)}."
         )
-    raise InputError(f"column {quoted(name)} is numeric except for {cell} on {where}.\n{remedy}")
+    raise InputError(f"column {quoted(name)} is numeric except for {cell} on {at}.\n{remedy}")
 
 
 def check_values(values: Floats, request: Request, place: Callable[[int], str]) -> None:
@@ -136,18 +136,18 @@ def check_values(values: Floats, request: Request, place: Callable[[int], str]) 
         raise error(request.numbers[j], place(i))
 
 
-def _missing_value(name: str, where: str) -> InputError:
+def _missing_value(name: str, at: str) -> InputError:
     """Return the error for a gap where none is allowed."""
     return InputError(
-        f"column {quoted(name)} has a missing value on {where}.\n"
+        f"column {quoted(name)} has a missing value on {at}.\n"
         "Fill it in, or use --missing impute or --missing drop."
     )
 
 
-def _infinite_value(name: str, where: str) -> InputError:
+def _infinite_value(name: str, at: str) -> InputError:
     """Return the error for an infinite value."""
     return InputError(
-        f"column {quoted(name)} has an infinite value on {where}.\n"
+        f"column {quoted(name)} has an infinite value on {at}.\n"
         f"Correct or empty the cell, or leave the column out with --exclude {shell_word(name)}."
     )
 

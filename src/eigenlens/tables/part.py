@@ -129,3 +129,8 @@ def read_ahead(read: Callable[[T], U], pieces: Iterable[T]) -> Iterator[U]:
 def frame_of(columns: dict[str, pl.Series], height: int) -> pl.DataFrame:
     """Return a frame that has its height even without columns."""
     return pl.DataFrame(columns) if columns else pl.DataFrame(height=height)
+
+
+def where(flags: Flags | np.bool_) -> list[int]:
+    """Return the positions that are flagged."""
+    return list(np.flatnonzero(flags).tolist())

@@ -11,7 +11,7 @@ from eigenlens.errors import InputError
 from eigenlens.tables.identifiers import find_identifiers, is_id_name
 from eigenlens.tables.notation import shell_word
 from eigenlens.tables.options import RoleOptions
-from eigenlens.tables.part import Survey, listed, quoted
+from eigenlens.tables.part import Kind, Survey, listed, quoted, where
 from eigenlens.tables.selection import Columns
 
 # More groups than this cannot be told apart in a picture.
@@ -74,8 +74,7 @@ def assign_roles(survey: Survey, options: RoleOptions, table: str, notes: list[s
     free = [name for name, reason in set_aside.items() if reason != "excluded"]
     id_ = id_ or guess_id(survey, free, identifiers)
     label = label or classify or _guess_label(survey, [name for name in free if name != id_], kinds)
-    for name in (id_, label):
-        set_aside.pop(name or "", None)
+    set_aside = {name: reason for name, reason in set_aside.items() if name not in (id_, label)}
     if not chosen and not survey.bare:
         notes += _hints(survey, measurements)
     return Roles(
@@ -104,7 +103,7 @@ def has_few_values(cells: pl.Series) -> bool:
     return cells.n_unique() <= min(_MOST_GROUPS, 0.7 * len(cells))
 
 
-def _guess_label(survey: Survey, free: list[str], kinds: dict[str, str]) -> str | None:
+def _guess_label(survey: Survey, free: list[str], kinds: dict[str, Kind]) -> str | None:
     # The first rows of a long, sorted table may all be of one group.
     fewest = 2 if survey.complete else 1
     found = {
@@ -123,7 +122,7 @@ def _hints(survey: Survey, measurements: list[str]) -> list[str]:
     with np.errstate(invalid="ignore"):
         whole = ~(survey.values % 1 > 0).any(axis=0)
     kept = set(measurements)
-    whole_columns = [j for j in np.flatnonzero(whole) if survey.names[j] in kept]
+    whole_columns = [j for j in where(whole) if survey.names[j] in kept]
     # In a questionnaire or a table of counts, being whole says nothing.
     unusual = 2 * len(whole_columns) <= len(kept) and len(whole_columns) <= 20
     codes, hints = [], []

@@ -13,7 +13,7 @@ from eigenlens.tables.kinds import column_kinds, column_units
 from eigenlens.tables.layout import Layout, find_layout
 from eigenlens.tables.notation import Notation, check_cells, decide_notation
 from eigenlens.tables.options import ReadOptions
-from eigenlens.tables.part import Flags, Kind, Request, Rows, Survey, frame_of, note
+from eigenlens.tables.part import Flags, Kind, Request, Rows, Survey, frame_of, note, where
 
 
 @dataclass
@@ -37,7 +37,7 @@ class Sheet:
         needed = max(self.layout.positions.values()) + 1
         remark = ~(grid.numbers & self.numeric).any(axis=1) | (grid.lengths < needed)
         skip = first.str.contains(r"^(#\s|#[a-zA-Z]+\s|#$|```)").to_numpy() & remark
-        for i in np.flatnonzero(first.is_in([row[0] for row in above]).to_numpy()):
+        for i in where(first.is_in([row[0] for row in above]).to_numpy()):
             skip[i] |= grid.row(i) in above
         if skip.any():
             note(self.notes, f"Skipped comments or repeated headers within {self.name}.")
@@ -47,7 +47,7 @@ class Sheet:
         margins = np.ones(grid.width, dtype=bool)
         margins[list(self.layout.positions.values())] = False
         outside = grid.filled[:, margins].any(axis=1) | (grid.lengths > grid.width)
-        for i in np.flatnonzero(outside | (grid.lengths < needed))[:1]:
+        for i in where(outside | (grid.lengths < needed))[:1]:
             n_cells = int(grid.lengths[i])
             fault = f"{n_cells:,} cell{'s' * (n_cells > 1)} where others have {self.layout.width:,}"
             if n_cells == self.layout.width:
@@ -65,7 +65,7 @@ class Sheet:
         values, faults = self.notation[columns].read(grid, columns)
         if request.text_rows is not None:
             wordy = faults.any(axis=1) & ~grid.numbers[:, columns].any(axis=1)
-            for row in map(grid.row, np.flatnonzero(wordy)):
+            for row in map(grid.row, where(wordy)):
                 request.text_rows.append([row[j] for j in positions.values()])
             grid, values, faults = grid.keep(~wordy), values[~wordy], faults[~wordy]
         faults[:, : request.n_required] |= np.isnan(values[:, : request.n_required])
@@ -128,7 +128,7 @@ def open_sheet(
         },
         complete=complete,
         unnamed=layout.unnamed,
-        zero_padded={names[j] for j in np.flatnonzero(padded)},
+        zero_padded={names[j] for j in where(padded)},
     )
     return sheet, body, survey
 

@@ -21,6 +21,7 @@ from eigenlens.tables.part import (
     check_width,
     distinct_names,
     listed,
+    where,
 )
 from eigenlens.tables.selection import Columns, as_list
 
@@ -46,7 +47,8 @@ def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, S
         )
 
     text_rows: list[list[str]] = []
-    blocks, given, size = [], [], 0
+    given: list[str] = []
+    blocks, size = [], 0
     for rows in part.read(Request(tuple(samples), (namer,) if namer else (), text_rows=text_rows)):
         blocks.append(rows.values)
         given += rows.texts[namer].cast(pl.String).to_list() if namer else [""] * len(rows.values)
@@ -59,14 +61,14 @@ def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, S
     given = [name or "" for name in given]
     labels = [row[position[namer]] if namer else "" for row in text_rows]
     names = distinct_names([*given, *labels, "sample"])
-    cells = [[row[position[sample]] or None for sample in samples] for row in text_rows]
-    texts = dict(zip(names[len(given) :], map(pl.Series, [*cells, samples]), strict=True))
+    cells = [pl.Series([row[position[name]] or None for name in samples]) for row in text_rows]
+    texts = dict(zip(names[len(given) :], [*cells, pl.Series(samples)], strict=True))
     notes = [*part.notes, f"Transposed: {len(samples):,} columns became the rows."]
     if ignored := sorted(set(survey.names) - {namer, *samples}, key=position.__getitem__):
         notes.append(f"{listed(ignored)} did not become a row.")
 
-    empty = np.isnan(values).all(axis=0).tolist()
-    turned: list[Kind] = ["empty" if is_empty else "numbers" for is_empty in empty]
+    empty = set(where(np.isnan(values).all(axis=0)))
+    turned: list[Kind] = ["empty" if j in empty else "numbers" for j in range(len(given))]
     turned += ["text"] * len(texts)
     head = values[: max(SURVEY_ROWS, 200_000 // len(names))]
     turned_survey = Survey(
@@ -75,7 +77,7 @@ def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, S
         np.pad(head, [(0, 0), (0, len(texts))], constant_values=np.nan),
         {name: column.drop_nulls() for name, column in texts.items()},
         complete=True,
-        unnamed=set() if namer else set(names[: len(given)]),
+        unnamed=set() if namer else set(names),
         index=names[-1],
         # Among thousands of genes, some are called "Id" or "Day", and some count up by chance.
         bare=survey.bare or len(names) > 1000,

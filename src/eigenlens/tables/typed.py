@@ -26,6 +26,7 @@ from eigenlens.tables.part import (
     frame_of,
     quoted,
     read_ahead,
+    where,
 )
 from eigenlens.tables.roles import has_few_values
 
@@ -58,7 +59,7 @@ def open_typed(frame: pl.DataFrame | pl.LazyFrame, name: str) -> tuple[Part, Sur
     numeric = [j for j, kind in enumerate(kinds) if kind == "numbers"]
     values = np.full(head.shape, np.nan)
     values[:, numeric] = _floats(head[:, numeric]) if numeric else 0
-    for j in np.flatnonzero(np.isnan(values).all(axis=0)):
+    for j in where(np.isnan(values).all(axis=0)):
         kinds[j] = "empty" if kinds[j] == "numbers" else kinds[j]
     survey = Survey(head.columns, kinds, values, {}, complete=len(head) == n_rows)
     for j, kind in enumerate(kinds):
@@ -81,7 +82,13 @@ class TypedPart:
 
     def read(self, request: Request) -> Iterator[Rows]:
         names = list(dict.fromkeys(request.numbers + request.texts))
-        frame = self.frame.select(pl.selectors.by_name(names))
+        # By position, as Polars takes a name like ^a.*$ for a pattern.
+        positions = {name: j for j, name in enumerate(self.frame.collect_schema())}
+        frame = (
+            self.frame[:, [positions[name] for name in names]]
+            if isinstance(self.frame, pl.DataFrame)
+            else self.frame.select(pl.nth([positions[name] for name in names]))
+        )
         step = max(BLOCK_CELLS // len(names), 256)
         return read_ahead(partial(self._block, frame, request, step), range(0, self.n_rows, step))
 
@@ -127,7 +134,8 @@ def _survey_words(
     grid = Grid.of(cells, 1)
     kind, part.notations[cells.name] = _study(grid)
     # Beside real numbers, a few numbers that someone stored as text are the names of groups.
-    if kind != "numbers" or not (has_numbers and has_few_values(words.drop_nulls())):
+    codes = has_numbers and grid.numbers[grid.filled].all() and has_few_values(words.drop_nulls())
+    if kind != "numbers" or not codes:
         survey.kinds[j] = kind
     if survey.kinds[j] == "numbers":
         survey.values[:, j] = part.notations[cells.name].read(grid, [0])[0][:, 0]

@@ -1,16 +1,16 @@
 """Write a table block by block, as CSV, Parquet or xlsx. Users' text never becomes a formula."""
 
 import io
+import os
 import tempfile
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from datetime import datetime
 from functools import partial
 from pathlib import Path
-from typing import IO
+from typing import IO, Any, Self
 
 import polars as pl
-import polars.selectors as cs
 
 from eigenlens.errors import InputError
 from eigenlens.files import StrPath
@@ -28,22 +28,22 @@ class TableWriter:
     """
 
     def __init__(self, target: StrPath | IO[bytes]) -> None:
-        if isinstance(target, io.IOBase | IO) or hasattr(target, "write"):
-            self._format = _csv_stream(target, ",")  # type: ignore[arg-type]
-        else:
+        if isinstance(target, str | os.PathLike):
             check_format(target)
             self._format = _FORMATS[Path(target).suffix.lower()](Path(target))
+        else:
+            self._format = _csv_stream(target, ",")
 
-    def __enter__(self) -> "TableWriter":
+    def __enter__(self) -> Self:
         self._write = self._format.__enter__()
         return self
 
-    def __exit__(self, *error: object) -> None:
-        self._format.__exit__(*error)  # type: ignore[arg-type]
+    def __exit__(self, *error: Any) -> None:
+        self._format.__exit__(*error)
 
     def write(self, frame: pl.DataFrame) -> None:
         """Add the rows of `frame`. NaN is written as an empty cell."""
-        self._write(frame.fill_nan(None))
+        self._write(pl.DataFrame([c.fill_nan(None) if c.dtype.is_float() else c for c in frame]))
 
 
 def write_table(frame: pl.DataFrame, path: StrPath) -> None:
@@ -73,11 +73,9 @@ def _csv_stream(stream: IO[bytes], separator: str) -> Iterator[Write]:
 
     def write(frame: pl.DataFrame) -> None:
         nonlocal started
-        text = cs.string() | cs.categorical() | cs.enum()
-        blocks = [frame.with_columns(_defuse(text.cast(pl.String)).name.keep())]
+        blocks = [pl.DataFrame([_defuse(column) for column in frame])]
         if not started:
-            names = pl.DataFrame({"name": frame.columns}).select(_defuse(pl.col("name")))
-            blocks.insert(0, names.transpose())
+            blocks.insert(0, _defuse(pl.Series(frame.columns)).to_frame().transpose())
             started = True
         for block in blocks:
             # Python does the writing, so that a full disk or a closed pipe is a plain OSError.
@@ -89,11 +87,14 @@ def _csv_stream(stream: IO[bytes], separator: str) -> Iterator[Write]:
     stream.flush()
 
 
-def _defuse(text: pl.Expr) -> pl.Expr:
+def _defuse(column: pl.Series) -> pl.Series:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
+    if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
+        return column
+    text = column.cast(pl.String)
     formula = text.str.contains(r"^\s*[=+\-@]")
     number = text.str.contains(r"^[+-]([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?$")
-    return pl.when(formula & ~number).then("'" + text).otherwise(text)
+    return text.zip_with(~formula | number, "'" + text)
 
 
 @contextmanager
@@ -141,12 +142,7 @@ def _xlsx(path: Path) -> Iterator[Write]:
                 )
             if n_rows == 1:
                 sheet.write_row(0, 0, frame.columns)
-            # A cell holds 15 digits, which would corrupt a long whole-number id.
-            long = [
-                c.name for c in frame.select(cs.integer()) if (c.cast(float).abs() > 1e15).any()
-            ]
-            as_text = ~(cs.numeric() | cs.boolean()) | cs.by_name(long)
-            for row in frame.with_columns(as_text.cast(pl.String)).iter_rows():
+            for row in zip(*map(_cells, frame), strict=True):
                 sheet.write_row(n_rows, 0, row)
                 n_rows += 1
 
@@ -156,6 +152,13 @@ def _xlsx(path: Path) -> Iterator[Write]:
         except xlsxwriter.exceptions.FileCreateError as error:
             raise error.args[0] from None
     path.write_bytes(buffer.getbuffer())
+
+
+def _cells(column: pl.Series) -> list[Any]:
+    # A cell holds 15 digits, which would corrupt a long whole-number id.
+    too_long = column.dtype.is_integer() and (column.cast(pl.Float64).abs() >= 1e15).any()
+    as_is = column.dtype == pl.Boolean or (column.dtype.is_numeric() and not too_long)
+    return (column if as_is else column.cast(pl.String)).to_list()
 
 
 _FORMATS: dict[str, Callable[[Path], AbstractContextManager[Write]]] = {

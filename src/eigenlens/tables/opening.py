@@ -1,0 +1,82 @@
+"""Open data to fit a model to, or to score with one."""
+
+from collections.abc import Sequence
+from typing import Any
+
+from eigenlens.errors import InputError
+from eigenlens.tables.identifiers import find_identifiers
+from eigenlens.tables.late import columns_to_watch, look_into_empty_columns
+from eigenlens.tables.options import ReadOptions, RoleOptions
+from eigenlens.tables.part import listed
+from eigenlens.tables.roles import Roles, assign_roles, guess_id
+from eigenlens.tables.selection import Columns
+from eigenlens.tables.sources import Source, open_source
+from eigenlens.tables.table import Table
+from eigenlens.tables.transpose import transpose
+
+
+def open_table(
+    data: Any,
+    read: ReadOptions | None = None,
+    roles: RoleOptions | None = None,
+    allow_missing: bool = True,
+) -> Table:
+    """Open a path, "-", several paths, a Parquet folder, a data frame or an array."""
+    source, roles = _open(data, read or ReadOptions(), roles or RoleOptions())
+    survey, notes = source.surveys[0], list[str]()
+    survey.complete &= len(source.parts) == 1
+    if not survey.complete:
+        look_into_empty_columns(source)
+    assigned = assign_roles(survey, roles, source.name, notes)
+    first = set(survey.names)
+    for part, other in zip(source.parts[1:], source.surveys[1:], strict=True):
+        if extra := [name for name in other.names if name not in first]:
+            notes.append(
+                f"Ignored {listed(extra)} of {part.name}: the first file has no such column."
+            )
+    return Table(source, assigned, notes, allow_missing, columns_to_watch(survey, roles, assigned))
+
+
+def open_new_data(
+    data: Any,
+    measurements: Sequence[str],
+    read: ReadOptions | None = None,
+    id: str | None = None,
+    label: str | None = None,
+    allow_missing: bool = True,
+) -> Table:
+    """Open data to score with a model of `measurements`. An id and a label come along if there."""
+    source, _ = _open(data, read or ReadOptions(), RoleOptions())
+    for survey in source.surveys:
+        # Columns without names can only be matched by position.
+        if survey.unnamed >= set(survey.names) and not survey.unnamed >= set(measurements):
+            numeric = [n for n, k in zip(survey.names, survey.kinds, strict=True) if k == "numbers"]
+            if len(numeric) != len(measurements):
+                raise InputError(
+                    f"{source.name} has {len(numeric):,} numeric columns without names, and the "
+                    f"model has {len(measurements):,}.\nGive {listed(measurements)}, in that order."
+                )
+            survey.aliases = dict(zip(measurements, numeric, strict=True))
+    survey = source.surveys[0]
+    columns = Columns(survey.names, source.name)
+    used = {survey.aliases.get(name) or columns.find(name) for name in measurements}
+    id, label = (
+        name if name and columns.find(name) not in {None, *used} else None for name in (id, label)
+    )
+    if id is None:
+        identifiers = {} if survey.bare else find_identifiers(survey)
+        identifiers |= {survey.index: "row names"} if survey.index else {}
+        free = [name for name in survey.names if name not in used and name != label]
+        id = guess_id(survey, free, identifiers)
+    return Table(source, Roles(tuple(measurements), id, label), [], allow_missing, [])
+
+
+def _open(data: Any, read: ReadOptions, roles: RoleOptions) -> tuple[Source, RoleOptions]:
+    source = open_source(data, read)
+    if read.transpose:
+        turned = [
+            transpose(*opened, roles) for opened in zip(source.parts, source.surveys, strict=True)
+        ]
+        source.parts, source.surveys = [t[0] for t in turned], [t[1] for t in turned]
+        roles = turned[0][2]
+    return source, roles
