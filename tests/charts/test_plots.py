@@ -32,7 +32,7 @@ def exact(iris):
 
 
 def points(ax, n_groups=3):
-    return np.vstack([dots.get_offsets() for dots in ax.collections[:n_groups]])
+    return np.vstack([np.asarray(dots.get_offsets()) for dots in ax.collections[:n_groups]])
 
 
 def tips(ax):

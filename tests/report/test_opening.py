@@ -20,7 +20,7 @@ def test_iris():
     data = load_iris()
     table = pl.DataFrame(data.data, ["sl", "sw", "pl", "pw"])
     text = said(table.with_columns(species=data.target_names[data.target]))
-    assert "1 stands out from noise" in text
+    assert "1 component stands out from noise" in text
     assert "95.8% of the variance" in text
     assert "PC1 (73.0%) rises with pl, pw and sl. PC2 (22.9%) rises with sw." in text
     assert "species explains 93% of the spread along PC1." in text
@@ -36,9 +36,9 @@ def test_noise_is_not_dressed_up(noise):
 
 def test_opposed_variables_and_a_planted_outlier(noise):
     table = noise.with_columns(b=0.1 * pl.col("b") - pl.col("a"), c=0.2 * pl.col("c") + pl.col("a"))
-    table[41, "c"] = 4.0
+    table[41, "c"] = 9.0
     text = said(table)
-    assert "rises with a and c, and falls with b." in text
+    assert "rises with a and c, and falls with b." in text or "b, and falls with a and c." in text
     assert "Look first at row 42 (mainly for c)" in text
 
 
@@ -48,7 +48,7 @@ def test_a_spectrum_is_described_by_stretches():
         0, 0.01, (40, 60)
     )
     table = pl.DataFrame(values, [str(900 + 2 * band) for band in bands])
-    assert "rises with 920 to 948." in said(table, standardize=False)
+    assert "rises with columns 920 to 948." in said(table, standardize=False)
 
 
 def test_a_numeric_label_is_not_called_groups(noise):

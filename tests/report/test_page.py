@@ -75,6 +75,7 @@ def test_every_chart_draws(page):
     assert set(names) >= {"scree", "scores", "biplot", "scores-3d", "outliers", "classes"}
     for name in names:
         assert page.locator(f"#{name} :is(.point, .hm image, canvas)").count(), name
+    assert page.locator("#heatmap .heatmap-label").count() == len(AWKWARD) ** 2
     assert page.locator("#biplot .point").count() == 90 + len(AWKWARD)
 
 
@@ -102,17 +103,21 @@ def test_the_chooser_changes_the_components(page, result):
     page.select_option("#scores select", label="PC2 × PC3")
     page.wait_for_selector("#scores .ytitle:has-text('PC3')")
     heights = page.eval_on_selector_all(
-        "#scores .trace:first-child .point",
+        "#scores .point",
         "all => all.map(point => point.getBoundingClientRect().y)",
     )
     expected = result.scores.filter(pl.col("<i>kind</i>") == min(AWKWARD))["PC3"]
-    assert np.corrcoef(heights, expected)[0, 1] == pytest.approx(-1, abs=1e-4)
+    assert np.corrcoef(heights[:15], expected)[0, 1] == pytest.approx(-1, abs=1e-4)
 
 
 def test_dragging_zooms(page):
     before = texts(page, "#biplot .xtick")
     area = page.locator("#biplot .nsewdrag")
-    area.drag_to(area, source_position={"x": 150, "y": 150}, target_position={"x": 250, "y": 250})
+    area.hover()
+    box = area.bounding_box()
+    page.mouse.down()
+    page.mouse.move(box["x"] + 0.7 * box["width"], box["y"] + 0.7 * box["height"], steps=3)
+    page.mouse.up()
     assert texts(page, "#biplot .xtick") != before
     page.click("#biplot [aria-label='Reset axes']")
     assert texts(page, "#biplot .xtick") == before

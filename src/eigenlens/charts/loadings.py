@@ -35,6 +35,8 @@ from eigenlens.stats.interpretation import ratio
 
 # Fifteen names fit around a circle. It is not worth leaving out just a few more.
 _ARROWS, _ALL_ARROWS, _BARS, _ALL_BARS = 15, 20, 20, 25
+# More lines than this tangle.
+_LINES = 4
 # Enough faint dots to show where the variables without arrows lie.
 _DOTS = 1500
 # Rows' names compete with the arrows' names, so a biplot has room for fewer.
@@ -45,7 +47,7 @@ def loadings(
     subject: Subject, components: int | Sequence[int] | None = None, top: int | None = None
 ) -> Chart:
     if subject.positions is not None and top is None:
-        most = 3 if components is None else len(COLORS)
+        most = _LINES if components is None else len(COLORS)
         return _lines(subject, subject.positions, subject.pick(components, 1, most))
     shown = subject.pick(components, 1, 2)
     if len(shown) == 1:
@@ -184,7 +186,9 @@ def _lines(subject: Subject, positions: Floats, shown: list[int]) -> Chart:
     ]
     x = Axis("Variable", (float(positions[0]), float(positions[-1])))
     y = Axis("Loading", padded(np.append(values, 0)))
-    return Chart("Loadings", x, y, [ORIGIN[1], *lines], height=3.2)
+    k = subject.n_components
+    notes = [f"{len(shown)} of the {k:,} components."] if len(shown) < k else []
+    return Chart("Loadings", x, y, [ORIGIN[1], *lines], notes, height=3.2)
 
 
 def _ranking(

@@ -47,7 +47,7 @@ def scores_3d(subject: Subject, components: Sequence[int] | None = None) -> Char
     shown, cloud = subject.pick(components, 3, 3), subject.cloud
     xyz = cloud.rows.scores[:, shown]
     x, y, z = (Axis(subject.title(i), padded(c)) for i, c in zip(shown, xyz.T, strict=True))
-    notes = ["Drag to turn it.", *cloud.notes]
+    notes = ["Drag to turn it. Each axis has its own scale.", *cloud.notes]
     marks = cloud.points(xyz)
     return Chart("Scores in 3-D", x, y, marks, notes, 4.8, cloud.title, cloud.scale, z)
 

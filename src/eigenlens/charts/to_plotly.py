@@ -31,8 +31,9 @@ Json = dict[str, Any]
 # Labels are placed for a chart this many pixels wide: on a phone, and on a desk or on paper. In
 # any wider chart they only move further apart.
 WIDTHS = (330, 660)
-_TALLEST = 540
+_TALLEST = 500
 _PIXELS = 96 / 72
+_HALO = "0 0 2px white, 0 0 2px white, 0 0 3px white"
 # plotly has no triangles in 3-D.
 _SOLIDS = {"triangle-up": "diamond", "diamond": "circle-open", "triangle-down": "square-open"}
 
@@ -74,14 +75,19 @@ def convert(chart: Chart, pool: Pool) -> Json:
         drawn = _traces(mark, chart, pool)
         series = getattr(mark, "series", None)
         if series is not None:
-            drawn[0] |= {"name": escape(names[series]), "legendgroup": series}
+            drawn = [
+                part | {"name": escape(names[series]), "legendgroup": series} for part in drawn
+            ]
             drawn[0]["showlegend"] = entries[series] is mark
         traces += [{"showlegend": False} | trace for trace in drawn]
 
     ticks = [_width((axis.ticks or {}).values(), 11) for axis in (chart.x, chart.y)]
     left = 12 + (20 if chart.y.title else 0) + (26 if chart.y.ticks is None else ticks[1])
-    bottom = 26 + (20 if chart.x.title else 0) + (ticks[0] - 10 if chart.x.slanted else 0)
-    margin = {"l": left, "r": 8, "b": bottom} if chart.z is None else {"l": 0, "r": 0, "b": 0}
+    bottom = (
+        26 + (20 if chart.x.title else 0) + round(ticks[0] * np.sin(np.radians(-_angle(chart.x))))
+    )
+    right = 28 if any(isinstance(mark, Bars) and mark.horizontal for mark in chart.marks) else 8
+    margin = {"l": left, "r": right, "b": bottom} if chart.z is None else {"l": 0, "r": 0, "b": 0}
     layout = _axes(chart) | {"margin": margin}
     if entries and not chart.scale:
         layout["legend"] = {"title": {"text": escape(short(chart.legend_title))}}
@@ -101,6 +107,8 @@ def convert(chart: Chart, pool: Pool) -> Json:
         "traces": traces,
         "layout": layout,
         "shape": shape,
+        # Past this, the chart scrolls sideways on a phone rather than crush its ticks' names.
+        "narrowest": left + max(150, (13 if chart.x.slanted else 0) * len(chart.x.ticks or ())),
         "tallest": tallest,
         "legend": {"entries": len(entries), "width": _width(names.values(), 12)},
         "labels": [_labels(chart, width - left - 8, shape, tallest) for width in WIDTHS],
@@ -113,7 +121,8 @@ def _axes(chart: Chart) -> Json:
         if of.ticks is not None:
             names = [escape(name) for name in of.ticks.values()]
             drawn |= {"tickvals": list(of.ticks), "ticktext": names, "showgrid": False}
-            drawn["tickangle"] = -90 if of.slanted else 0
+            drawn |= {"tickfont": {"color": INK}, "ticks": "", "ticklabelstandoff": 4}
+            drawn["tickangle"] = _angle(of)
         return drawn
 
     x, y = axis(chart.x), axis(chart.y)
@@ -123,6 +132,10 @@ def _axes(chart: Chart) -> Json:
         x |= {"constrain": "domain", "constraintoward": "left"}
         y |= {"constrain": "domain", "scaleanchor": "x"}
     return {"xaxis": x, "yaxis": y}
+
+
+def _angle(axis: Axis) -> int:
+    return 0 if not axis.slanted else -45 if len(axis.ticks or ()) <= 14 else -90
 
 
 def _traces(mark: Mark, chart: Chart, pool: Pool) -> list[Json]:
@@ -160,8 +173,13 @@ def _traces(mark: Mark, chart: Chart, pool: Pool) -> list[Json]:
         case Bars():
             x, y = (mark.lengths, mark.places) if mark.horizontal else (mark.places, mark.lengths)
             bars = {"type": "bar", "x": pool.numbers(x), "y": pool.numbers(y), "width": 0.76}
-            bars |= {"orientation": "h" if mark.horizontal else "v", "text": list(mark.texts)}
-            return [bars | {"marker": {"color": mark.color}} | hover(mark.hover)]
+            bars["orientation"] = "h" if mark.horizontal else "v"
+            # Clear copies of the bars carry the numbers, above any line that would strike them out.
+            numbers = {"text": list(mark.texts), "zorder": 1, "marker": {"color": "#00000000"}}
+            return [
+                bars | {"marker": {"color": mark.color}, "hoverinfo": "skip"},
+                bars | numbers | hover(mark.hover),
+            ]
         case Arrows():
             heads = {"symbol": "arrow", "size": 10, "color": mark.color}
             heads["angle"] = np.degrees(np.arctan2(mark.x, mark.y)).round(1).tolist()
@@ -176,7 +194,7 @@ def _traces(mark: Mark, chart: Chart, pool: Pool) -> list[Json]:
                 [f"{a}<br>{b}<br>{figure(value)}" for b, value in zip(names, row, strict=True)]
                 for a, row in zip(names, mark.values.tolist(), strict=True)
             ]
-            cells = {"type": "heatmap", "z": [pool.numbers(row) for row in mark.values]}
+            cells = {"type": "heatmap", "z": mark.values.tolist()}
             cells |= {"coloraxis": "coloraxis", "hovertext": tips, "hoverinfo": "text"}
             return [cells | ({"text": mark.texts, "texttemplate": "%{text}"} if mark.texts else {})]
     return []
@@ -209,7 +227,9 @@ def _labels(chart: Chart, width: float, shape: float | None, tallest: float) -> 
     sizes = np.array([(_width([text], size) + 2, 1.25 * size) for text, _, size in labels])
     limits = np.array([chart.x.limits, chart.y.limits])
     offsets = _PIXELS * place(chart.marks, sizes / _PIXELS, limits, frame / _PIXELS)
-    shown = np.flatnonzero(~np.isnan(offsets[:, 0]))
+    # On a phone, the weaker names would bury the picture. A tap still shows them.
+    room = np.cumsum(sizes.prod(axis=1)) < (np.inf if width > WIDTHS[0] else 0.2 * frame.prod())
+    shown = np.flatnonzero(room & ~np.isnan(offsets[:, 0]))
     offsets, halves = offsets[shown], sizes[shown] / 2
 
     # A label hangs by the side or corner nearest its point, so it stays close at any size.
@@ -224,7 +244,7 @@ def _labels(chart: Chart, width: float, shape: float | None, tallest: float) -> 
         f"{('middle', 'top', 'bottom')[up]} {('center', 'right', 'left')[across]}"
         for across, up in sides
     ]
-    names["textfont"] = {"color": colors, "size": fonts}
+    names["textfont"] = {"color": colors, "size": fonts, "shadow": _HALO}
     leaders = _segments(points[far], hooks[far]) | {"line": {"color": GREY, "width": 0.7}}
     return [leaders, names | {"showlegend": False}]
 

@@ -1,7 +1,7 @@
 """Which charts the report shows, each in every view that its chooser offers."""
 
 from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import combinations
 
 from eigenlens.charts import Subject, loadings, scores
@@ -17,32 +17,40 @@ _MOST_OFFERED = {1: 20, 2: 8, 3: 5}
 @dataclass(frozen=True)
 class Figure:
     name: str
-    choices: list[str]  # one for each view, or none if there is nothing to choose
     views: list[Json]
+    choices: list[str]  # one for each view, or none if there is nothing to choose
 
 
-def figures(subject: Subject, pool: Pool) -> Iterator[Figure]:
+def figures(subject: Subject, further: Subject, pool: Pool) -> Iterator[Figure]:
+    """Yield the report's figures. Charts of the rows also offer the components of `further`."""
+    k = subject.n_components
+
     def fixed(name: str) -> Iterator[Figure]:
         for chart in available(subject, name):
-            yield Figure(name, [], [convert(chart, pool)])
+            yield Figure(name, [convert(chart, pool)], [])
 
-    def chosen(name: str, draw: Callable[[Subject, list[int]], Chart], n: int) -> Iterator[Figure]:
-        offered = range(min(subject.n_components, _MOST_OFFERED[n]))
-        if sets := list(combinations(offered, n)):
-            choices = [" × ".join(map(subject.name, shown)) for shown in sets]
-            views = [convert(draw(subject, [i + 1 for i in shown]), pool) for shown in sets]
-            yield Figure(name, choices if len(sets) > 1 else [], views)
+    def chosen(
+        name: str, draw: Callable[[Subject, list[int]], Chart], of: Subject, n: int
+    ) -> Iterator[Figure]:
+        views, choices = [], []
+        for shown in combinations(range(min(of.n_components, _MOST_OFFERED[n])), n):
+            chart = draw(of, [i + 1 for i in shown])
+            unkept = [f"{of.name(i)} was not kept." for i in shown if i >= k]
+            views.append(convert(replace(chart, notes=[*chart.notes, *unkept]), pool))
+            choices.append(" × ".join(map(of.name, shown)))
+        if views:
+            yield Figure(name, views, choices if len(views) > 1 else [])
 
     yield from fixed("scree")
-    yield from chosen("scores", scores.scores, min(2, subject.n_components))
+    yield from chosen("scores", scores.scores, further, min(2, k))
     yield from fixed("classes")
-    if subject.positions is not None or subject.n_components == 1:
+    if subject.positions is not None or k == 1:
         yield from fixed("loadings")
     if subject.positions is None or subject.supplementary:
-        yield from chosen("circle", loadings.circle, 2)
-    yield from chosen("biplot", loadings.biplot, 2)
-    yield from chosen("contributions", loadings.contributions, 1)
-    yield from chosen("scores-3d", scores.scores_3d, 3)
+        yield from chosen("circle", loadings.circle, subject, 2)
+    yield from chosen("biplot", loadings.biplot, further, 2)
+    yield from chosen("contributions", loadings.contributions, subject, 1)
+    yield from chosen("scores-3d", scores.scores_3d, further, 3)
     yield from fixed("outliers")
     yield from fixed("heatmap")
     yield from fixed("scatter")

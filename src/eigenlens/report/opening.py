@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
-from eigenlens.analysis.wording import counted, percent, short
+from eigenlens.analysis.wording import counted, percent
 from eigenlens.charts import Subject
 from eigenlens.charts.loadings import strongest
 from eigenlens.charts.rows import Floats
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
     from eigenlens.analysis import Analysis
 
 # More components, or more names in a sentence, and nobody reads on. The tables have the rest.
-_DESCRIBED, _NAMED = 5, 4
+_DESCRIBED, _NAMED, _LETTERS = 5, 4, 60
 # A variable drives a component if its loading is at least this share of the largest.
 _DRIVING = 0.7
 # Cohen's "medium" effect: groups that explain less of every component hardly differ.
@@ -30,6 +30,7 @@ def opening(analysis: "Analysis") -> dict[str, list[str]]:
         "How many components matter": [" ".join(_how_many(analysis))],
         "What drives them": list(_drivers(analysis.plot.subject)),
         "Which groups separate": list(_groups(analysis)),
+        "What other columns follow": list(_quantities(analysis)),
         "Which rows are unusual": [" ".join(_unusual(analysis))],
     }
     return {question: lines for question, lines in answers.items() if any(lines)}
@@ -42,7 +43,8 @@ def _how_many(analysis: "Analysis") -> Iterator[str]:
         yield f"None stands out from noise: {size} would show as much if they were unrelated."
     else:
         count = f"At least {analysis.counts.known:,}" if found is None else f"{found:,}"
-        yield f"{count} {'stands' if found == 1 else 'stand'} out from noise, in {size}."
+        verb = "component stands" if found == 1 else "components stand"
+        yield f"{count} {verb} out from noise, in {size}."
     kept = "The first holds" if k == 1 else f"The first {k:,} hold"
     yield f"{kept} {percent(float(fit.shares.sum()))} of the variance"
     yield f"and {'is' if k == 1 else 'are'} shown here" + (
@@ -69,20 +71,24 @@ def _leaders(subject: Subject, strengths: Floats) -> str:
         leaders = strongest(strengths, int(driving.sum()))
         return _listed([names[j] for j in leaders])
     starts, stops = np.flatnonzero(np.diff(driving, prepend=0, append=0)).reshape(-1, 2).T
-    widest = np.argsort(starts - stops, kind="stable")
+    widest = np.sort(np.argsort(starts - stops, kind="stable")[:_NAMED])
     runs = zip(starts[widest], stops[widest] - 1, strict=True)
-    return _listed([names[a] if a == b else f"{names[a]} to {names[b]}" for a, b in runs])
+    return "columns " + _joined(
+        [f"{names[a]} to {names[b]}" if b > a else names[a] for a, b in runs]
+    )
+
+
+def _quantities(analysis: "Analysis") -> Iterator[str]:
+    for name, correlations in list(analysis.survey.correlations.items())[:_NAMED]:
+        best = int(np.abs(np.nan_to_num(correlations)).argmax())
+        yield (
+            f"{_quoted(name)} follows {analysis.plot.subject.name(best)} most closely, with a "
+            f"correlation of {np.nan_to_num(correlations[best]):z.2f}."
+        )
 
 
 def _groups(analysis: "Analysis") -> Iterator[str]:
     subject, survey, label = analysis.plot.subject, analysis.survey, analysis.model.label
-    if label in survey.correlations:
-        correlations = np.nan_to_num(survey.correlations[label])
-        best = int(np.abs(correlations).argmax())
-        yield (
-            f"{label} is a quantity, not a set of groups. Of the components it follows "
-            f"{subject.name(best)} most closely, with a correlation of {correlations[best]:z.2f}."
-        )
     if label in survey.categories and (sums := survey.categories[label].sums):
         eta2, n_groups = np.nan_to_num(sums.eta2), np.count_nonzero(sums.weights)
         best, n = int(eta2.argmax()), subject.decomposition.n_samples
@@ -148,15 +154,25 @@ def _unusual(analysis: "Analysis") -> Iterator[str]:
     )
     worst = []
     for row in unusual.worst[:3]:
-        name = short(row.name) if row.name else f"row {row.number + 1:,}"
-        worst.append(f"{name} (mainly for {short(row.blamed)})")
+        name = _quoted(row.name) if row.name else f"row {row.number + 1:,}"
+        name = f"{unusual.id or 'id'} {name}" if name.isdigit() else name
+        worst.append(f"{name} (mainly for {_quoted(row.blamed)})")
     yield f"Look first at {_joined(worst)}."
 
 
 def _listed(names: Sequence[str]) -> str:
-    if len(names) <= _NAMED + 1:
-        return _joined([short(name) for name in names])
-    return _joined([*map(short, names[:_NAMED]), f"{len(names) - _NAMED:,} more"])
+    """Name the first few, whole, and count the rest."""
+    lengths = np.cumsum([len(name) for name in names[: _NAMED + 1]])
+    count = max(1, int(np.searchsorted(lengths, _LETTERS)))
+    if count >= len(names):
+        return _joined([_quoted(name) for name in names])
+    count = min(count, _NAMED)
+    return _joined([*map(_quoted, names[:count]), f"{len(names) - count:,} more"])
+
+
+def _quoted(name: str) -> str:
+    """Mark where a name ends, if it could be read as part of the sentence."""
+    return f"“{name}”" if name.count(" ") > 1 or "," in name else name
 
 
 def _joined(items: Sequence[str]) -> str:

@@ -12,6 +12,7 @@ from eigenlens.analysis.document import printable
 from eigenlens.charts.chart import GREY, INK
 from eigenlens.charts.to_plotly import WIDTHS, Pool
 from eigenlens.report.figures import figures
+from eigenlens.report.further import with_further_components
 from eigenlens.report.opening import opening
 
 if TYPE_CHECKING:
@@ -33,7 +34,8 @@ def write_report(analysis: "Analysis", path: Path) -> None:
     )
     pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
     pool, sections = Pool(), analysis.sections()
-    shown = list(figures(analysis.plot.subject, pool))
+    subject = analysis.plot.subject
+    shown = list(figures(subject, with_further_components(subject, analysis.model), pool))
     page = pages.get_template("report.html").render(
         name=analysis.name,
         opening=opening(analysis),

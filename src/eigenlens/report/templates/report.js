@@ -1,6 +1,9 @@
 // Draws the charts that Python described, at the size that the page gives them.
 const { pool, figures, wide, colors } = JSON.parse(document.getElementById("data").textContent);
 
+// Pixels left clear at the top of a chart for plotly's buttons.
+const TOOLBAR = 24;
+
 const axis = {
   gridcolor: "#e9ecef",
   zeroline: false,
@@ -8,10 +11,10 @@ const axis = {
   title: { font: { size: 13 }, standoff: 8 },
   exponentformat: "power",
 };
-const above = { orientation: "h", x: 0, xanchor: "left", xref: "container" };
+const solidAxis = { ...axis, gridcolor: "#c9ced4" };
 const template = {
   data: {
-    bar: [{ textposition: "outside", textfont: { size: 11 }, cliponaxis: false }],
+    bar: [{ textposition: "outside", textfont: { size: 11, shadow: "0 0 2px white, 0 0 2px white, 0 0 3px white, 0 0 3px white" }, cliponaxis: false }],
     scatter: [{ marker: { line: { width: 0 } } }],
   },
   layout: {
@@ -21,9 +24,23 @@ const template = {
     barmode: "overlay",
     xaxis: axis,
     yaxis: axis,
-    scene: { xaxis: axis, yaxis: axis, zaxis: axis, aspectmode: "cube", camera: { eye: { x: 1.5, y: 1.5, z: 0.8 } } },
-    legend: { ...above, y: 1, yanchor: "top", yref: "container", maxheight: 2000, itemsizing: "constant", tracegroupgap: 0, title: { side: "top", font: { size: 12, weight: "bold" } } },
-    coloraxis: { colorbar: { orientation: "h", y: 1, yanchor: "bottom", ypad: 4, len: 0.6, thickness: 10, outlinewidth: 0, tickfont: { size: 11 }, title: { side: "top", font: { size: 12 } } } },
+    scene: {
+      xaxis: solidAxis, yaxis: solidAxis, zaxis: solidAxis,
+      aspectmode: "cube",
+      camera: { eye: { x: 1.3, y: -1.6, z: 0.6 }, center: { x: 0, y: 0, z: -0.15 } },
+    },
+    legend: {
+      orientation: "h", x: 0, xanchor: "left", xref: "container", yanchor: "top", yref: "container",
+      maxheight: 2000, itemsizing: "constant", tracegroupgap: 0,
+      title: { side: "top", font: { size: 12, weight: "bold" } },
+    },
+    coloraxis: {
+      colorbar: {
+        orientation: "h", x: 0, xanchor: "left", xpad: 0, y: 1, yanchor: "bottom", ypad: 10,
+        len: 0.7, thickness: 10,
+        outlinewidth: 0, tickfont: { size: 11 }, title: { side: "top", font: { size: 12 } },
+      },
+    },
   },
 };
 const touch = matchMedia("(pointer: coarse)").matches;
@@ -42,25 +59,28 @@ const unpack = (part) =>
 function draw(figure) {
   const view = figures[figure.dataset.index][figure.querySelector("select")?.selectedIndex ?? 0];
   const plot = figure.querySelector(".plot");
-  const width = plot.clientWidth;
+  const width = Math.max(plot.clientWidth, view.narrowest);
   const layout = unpack(view.layout);
   const margin = layout.margin;
 
-  margin.t = layout.coloraxis ? 60 : 24;
+  margin.t = TOOLBAR + (layout.coloraxis ? 56 : 0);
   if (layout.legend) {
     const columns = Math.max(1, Math.floor((width - 10) / (view.legend.width + 50)));
     layout.legend.entrywidth = view.legend.width + 4;
-    margin.t = 16 + 19 * (Math.ceil(view.legend.entries / columns) + Boolean(layout.legend.title.text));
+    margin.t = TOOLBAR + 16 + 19 * (Math.ceil(view.legend.entries / columns) + Boolean(layout.legend.title.text));
   }
-  const area = Math.min(view.tallest, view.shape ? view.shape * (width - margin.l - margin.r) : Infinity);
-  Object.assign(layout, { template, width, height: area + margin.t + margin.b, showlegend: Boolean(layout.legend) });
+  const shape = layout.scene ? 0.9 : (view.shape ?? Infinity);
+  const height = Math.min(view.tallest, shape * (width - margin.l - margin.r)) + margin.t + margin.b;
+  Object.assign(layout, { template, width, height, showlegend: Boolean(layout.legend) });
+  if (layout.legend) layout.legend.y = 1 - TOOLBAR / height;
   // On a touch screen a drag has to scroll the page, until a tool is picked.
   if (touch && !layout.scene) layout.dragmode = false;
 
   figure.querySelector("h3").textContent = view.title;
   figure.querySelector("figcaption").textContent = view.notes;
-  plot.dataset.width = width;
+  plot.dataset.width = plot.clientWidth;
   const traces = unpack([...view.traces, ...view.labels[Number(width >= wide)]]);
+  for (const { marker } of traces) if (marker?.size && width < wide) marker.size *= 0.75;
   const buttons = layout.scene ? [["resetCameraDefault3d", "toImage"]] : config.modeBarButtons;
   return Plotly.react(plot, traces, layout, { ...config, modeBarButtons: buttons });
 }
