@@ -16,7 +16,15 @@ import xlsxwriter
 from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenlens import InputError
-from eigenlens.tables import ReadOptions, arrays, open_new_data, open_table, table, typed
+from eigenlens.tables import (
+    ReadOptions,
+    RoleOptions,
+    arrays,
+    open_new_data,
+    open_table,
+    table,
+    typed,
+)
 
 X = np.random.default_rng(0).normal(size=(600, 3))
 GROUPS = list("uvw") * 200
@@ -253,3 +261,16 @@ def test_new_data_is_matched_by_name_or_else_by_position(tmp_path):
         open_new_data(FRAME, ["a", "d"])
     with pytest.raises(InputError, match="3 numeric columns without names, and the model has 2"):
         open_new_data(X, ["a", "b"])
+
+
+@pytest.mark.parametrize("id_", [None, "g"])
+def test_rows_return_under_the_callers_own_index(id_):
+    frame = FRAME.to_pandas().set_axis(pd.MultiIndex.from_arrays([GROUPS, range(600)]))[::2]
+    opened = open_table(frame, roles=RoleOptions(id=id_))
+    result = opened.rows_to_native(pl.concat([batch.extras for batch in opened.batches()]))
+    pd.testing.assert_frame_equal(result, frame[["g"]])
+
+
+def test_new_data_on_its_side_gets_a_hint():
+    with pytest.raises(InputError, match="--transpose"):
+        open_new_data(FRAME, ["u", "v"])

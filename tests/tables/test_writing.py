@@ -35,8 +35,8 @@ def test_parquet_is_verbatim(tmp_path):
 
 def test_xlsx_has_string_cells(tmp_path):
     texts, numbers = openpyxl.load_workbook(write_in_blocks(tmp_path / "t.xlsx")).active.columns
-    assert [cell.value for cell in texts] == ["=name", *LABELS]
-    assert all(cell.data_type == "s" and cell.hyperlink is None for cell in texts[:-1])
+    assert [cell.value for cell in texts] == ["=name", *LABELS[:-1]]
+    assert all(cell.data_type == "s" and cell.hyperlink is None for cell in texts)
     assert numbers[1].value == pytest.approx(-1 / 3, rel=1e-15)
 
 

@@ -109,8 +109,7 @@ def named_columns(matrix: Array, names: Sequence[str]) -> list[pl.Series]:
 
 def collect(table: Table, frames: Iterable[pl.DataFrame]) -> Any:
     """Join the results for all of a table's rows, in the caller's data frame library."""
-    whole = pl.concat(frames)
-    return table.to_native(whole, index=whole.columns[0] if table.id_is_index else None)
+    return table.rows_to_native(pl.concat(frames))
 
 
 def _typed(classes: pl.Series, class_type: str) -> pl.Series:

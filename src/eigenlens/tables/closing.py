@@ -99,8 +99,13 @@ def _is_footnote(grid: Grid, i: int, numeric: Flags, width: int) -> bool:
         return False
     if grid.lengths[i] < width:
         # A row cut short still has its numbers in their columns, and follows the row before.
-        set_off = bool((np.diff(grid.lines[max(i - 5, 0) : i + 1]) > 1).any())
+        set_off = any(_follows_gap(grid, k) for k in range(max(i - 5, 1), i + 1))
         return (set_off and filled.sum() <= 2 < width) or not (grid.numbers[i] & numeric).any()
     if filled.sum() > 1:
         return False
-    return bool(numeric[j] or grid.lines[i] > grid.lines[i - 1] + 1 or _FOOTNOTE.match(label))
+    return bool(numeric[j] or _follows_gap(grid, i) or _FOOTNOTE.match(label))
+
+
+def _follows_gap(grid: Grid, i: int) -> bool:
+    """Return whether there was a blank line above row `i`."""
+    return bool(grid.lines[i] - grid.lines[i - 1] > 1 + "".join(grid.row(i - 1)).count("\n"))

@@ -19,6 +19,7 @@ class Library:
     """The library that the caller's frame came from."""
 
     backend: Any  # a narwhals Implementation
+    row_labels: Any = None  # the frame's own index, if its library has them
 
     def convert(self, frame: pl.DataFrame, index: str | None) -> Any:
         """Return `frame` in this library. A library with row labels takes `index` for them."""
@@ -58,7 +59,7 @@ def open_frame(data: Any) -> tuple[Part, Survey, Library] | None:
         columns.insert(0, _from_pandas(name, index.to_flat_index().to_series()))
     part, survey = open_typed(pl.DataFrame(columns), _NAME)
     survey.index = survey.names[0] if meaningful else None
-    return part, survey, Library(wrapped.implementation)
+    return part, survey, Library(wrapped.implementation, index)
 
 
 def _from_pandas(name: str, column: Any) -> pl.Series:

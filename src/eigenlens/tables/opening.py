@@ -1,13 +1,14 @@
 """Open data to fit a model to, or to score with one."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 from eigenlens.errors import InputError
 from eigenlens.tables.identifiers import find_identifiers
 from eigenlens.tables.late import columns_to_watch, look_into_empty_columns
 from eigenlens.tables.options import ReadOptions, RoleOptions
-from eigenlens.tables.part import listed
+from eigenlens.tables.part import listed, quoted
 from eigenlens.tables.roles import Roles, assign_roles, guess_id
 from eigenlens.tables.selection import Columns
 from eigenlens.tables.sources import Source, open_source
@@ -60,6 +61,11 @@ def open_new_data(
     survey = source.surveys[0]
     columns = Columns(survey.names, source.name)
     used = {survey.aliases.get(name) or columns.find(name) for name in measurements}
+    if used == {None} and any(measurements[0] in cells for cells in survey.texts.values()):
+        raise InputError(
+            f"{source.name} has the model's columns, such as {quoted(measurements[0])}, as rows.\n"
+            "Read it with --transpose."
+        )
     id, label = (
         name if name and columns.find(name) not in {None, *used} else None for name in (id, label)
     )
@@ -78,5 +84,6 @@ def _open(data: Any, read: ReadOptions, roles: RoleOptions) -> tuple[Source, Rol
             transpose(*opened, roles) for opened in zip(source.parts, source.surveys, strict=True)
         ]
         source.parts, source.surveys = [t[0] for t in turned], [t[1] for t in turned]
+        source.library = source.library and replace(source.library, row_labels=None)
         roles = turned[0][2]
     return source, roles

@@ -25,8 +25,6 @@ class Table:
     roles : Roles
     parts : list of callables
         One picklable source of batches for each file.
-    id_is_index : bool
-        Whether the id is the index of the caller's frame.
     """
 
     def __init__(
@@ -40,7 +38,6 @@ class Table:
         self.name, self.paths, self.roles = source.name, source.paths, roles
         self._source, self._notes = source, notes
         first = source.surveys[0]
-        self.id_is_index = roles.id is not None and roles.id == first.index
         kinds = dict(zip(first.names, first.kinds, strict=True))
         numeric = [name for name in roles.supplementary if kinds[name] == "numbers"]
         numbers = (*roles.measurements, *numeric, *filter(None, [roles.weights]))
@@ -96,3 +93,12 @@ class Table:
         """Return a result in the caller's frame library, with `index` as its row labels if any."""
         library = self._source.library
         return library.convert(frame, index) if library else frame
+
+    def rows_to_native(self, frame: pl.DataFrame) -> Any:
+        """Return a result with one row for each data row, under the caller's own index if any."""
+        library, named_by = self._source.library, self._source.surveys[0].index
+        index = named_by if named_by in frame.columns else None
+        if library is None or library.row_labels is None:
+            return self.to_native(frame, index)
+        result = self.to_native(frame[:, [name for name in frame.columns if name != index]])
+        return result.set_axis(library.row_labels)

@@ -84,11 +84,7 @@ class TypedPart:
         names = list(dict.fromkeys(request.numbers + request.texts))
         # By position, as Polars takes a name like ^a.*$ for a pattern.
         positions = {name: j for j, name in enumerate(self.frame.collect_schema())}
-        frame = (
-            self.frame[:, [positions[name] for name in names]]
-            if isinstance(self.frame, pl.DataFrame)
-            else self.frame.select(pl.nth([positions[name] for name in names]))
-        )
+        frame = self.frame.select(pl.nth([positions[name] for name in names]))
         step = max(BLOCK_CELLS // len(names), 256)
         return read_ahead(partial(self._block, frame, request, step), range(0, self.n_rows, step))
 
@@ -160,8 +156,11 @@ def _kind(dtype: pl.DataType) -> Kind:
 
 
 def _floats(frame: pl.DataFrame) -> Floats:
-    plain = all(dtype == pl.Float64 for dtype in frame.dtypes)
-    return (frame if plain else frame.cast(pl.Float64)).to_numpy()
+    if all(dtype == pl.Float64 for dtype in frame.dtypes):
+        return frame.to_numpy()
+    return frame_of(
+        {column.name: column.cast(pl.Float64) for column in frame}, len(frame)
+    ).to_numpy()
 
 
 def _slice(frame: pl.DataFrame | pl.LazyFrame, start: int, length: int) -> pl.DataFrame:

@@ -43,7 +43,7 @@ class TableWriter:
 
     def write(self, frame: pl.DataFrame) -> None:
         """Add the rows of `frame`. NaN is written as an empty cell."""
-        self._write(pl.DataFrame([c.fill_nan(None) if c.dtype.is_float() else c for c in frame]))
+        self._write(pl.DataFrame({column.name: _without_nan(column) for column in frame}))
 
 
 def write_table(frame: pl.DataFrame, path: StrPath) -> None:
@@ -61,6 +61,11 @@ def check_format(path: StrPath) -> None:
         )
 
 
+def _without_nan(column: pl.Series) -> pl.Series:
+    # Unnamed, as Polars would take a name like ^a.*$ for a pattern.
+    return column.alias("").fill_nan(None) if column.dtype.is_float() else column
+
+
 @contextmanager
 def _csv(path: Path, separator: str) -> Iterator[Write]:
     with path.open("wb") as stream, _csv_stream(stream, separator) as write:
@@ -73,7 +78,7 @@ def _csv_stream(stream: IO[bytes], separator: str) -> Iterator[Write]:
 
     def write(frame: pl.DataFrame) -> None:
         nonlocal started
-        blocks = [pl.DataFrame([_defuse(column) for column in frame])]
+        blocks = [pl.DataFrame({column.name: _defuse(column) for column in frame})]
         if not started:
             blocks.insert(0, _defuse(pl.Series(frame.columns)).to_frame().transpose())
             started = True
@@ -91,7 +96,7 @@ def _defuse(column: pl.Series) -> pl.Series:
     """Put an apostrophe before text that a spreadsheet would run as a formula."""
     if column.dtype not in (pl.String, pl.Categorical, pl.Enum):
         return column
-    text = column.cast(pl.String)
+    text = column.alias("").cast(pl.String)
     formula = text.str.contains(r"^\s*[=+\-@]")
     number = text.str.contains(r"^[+-]([0-9]+[.,]?[0-9]*|[.,][0-9]+)([eE][+-]?[0-9]+)?$")
     return text.zip_with(~formula | number, "'" + text)
