@@ -210,7 +210,7 @@ FEATURES = {
     "varimax": (varimax, [SMALL, (100, 1000)]),
     "promax": (oblique, [SMALL, (100, 1000)]),
     "outliers": (monitoring, [SMALL, (2000, 20), TALL, WIDE]),
-    "bootstrap": (intervals, [SMALL, TALL, (60, 2000)]),
+    "bootstrap": (intervals, [SMALL, TALL, (100, 400)]),
 }
 
 

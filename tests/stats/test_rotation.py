@@ -95,3 +95,9 @@ def test_an_unsettled_rotation_warns(fit, factor_data, monkeypatch):
 def test_an_unknown_method_is_refused(fit, factor_data):
     with pytest.raises(InputError, match="varimax, promax"):
         rotate(fit(factor_data(9, 3)), "oblimin")
+
+
+def test_promax_refuses_components_that_it_would_merge(fit, factor_data):
+    found = fit(factor_data(100, 12) * np.logspace(-6, 6, 12))
+    with pytest.raises(InputError, match="standardise"):
+        rotate(found, "promax")

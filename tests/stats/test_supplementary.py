@@ -59,3 +59,11 @@ def test_levels_match_an_analysis_of_variance(fit, factor_data):
     np.testing.assert_allclose(sums.cos2[3], groups[2].mean(axis=0) ** 2 / distance)
     both = np.corrcoef(np.arange(44) < 14, np.vstack(groups).T)[0, 1:]
     np.testing.assert_allclose(sums.v_tests(44)[0], both * np.sqrt(43))
+
+
+def test_many_weighted_levels(fit, factor_data):
+    X, codes, weights = factor_data(300, 4), np.int8(np.arange(300) % 100), np.arange(1, 301.0)
+    found = fit(X, 2, weights)
+    scores = project(found, X)
+    means = [np.average(scores[codes == c], 0, weights[codes == c]) for c in range(100)]
+    np.testing.assert_allclose(category_sums(found, X, codes, weights).centroids, means)

@@ -70,14 +70,14 @@ def bootstrap(
     random, count, squares = np.random.default_rng(0), 0, np.zeros_like(estimate)
     for _ in range(n_resamples):
         try:
-            resample = resampler.draw(random)
+            resample = _aligned(resampler.draw(random), decomposition, rotation)
         except InputError:
             continue  # A draw from very few rows can have no variance, or an empty column.
-        squares += (_aligned(resample, decomposition, rotation) - origin) ** 2
+        squares += (resample - origin) ** 2
         count += 1
     if count < n_resamples / 2:
         raise InputError(
-            "Most resamples had no variance, or a column with no values.\n"
+            "Most resamples could not be fitted: the rows, or some column's values, are too few.\n"
             "Leave out the columns that are nearly empty, or the bootstrap."
         )
 

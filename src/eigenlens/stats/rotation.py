@@ -17,6 +17,8 @@ _TOLERANCE = 1e-9
 _CLIMB_TOLERANCE = 1e-5
 # A change in the criterion, for each variable, that is only rounding error.
 _FLAT = 1e-13
+# A map worse than this leaves the components' correlations with fewer than four digits.
+_MAX_CONDITION = 1e6
 _MAX_ITERATIONS = 5000
 
 
@@ -138,5 +140,10 @@ def _promax(loadings: Array) -> Array:
     """Return the oblique map that brings varimax loadings closest to their own signed power."""
     target = loadings * np.abs(loadings) ** (_PROMAX_POWER - 1)
     mapping = np.linalg.lstsq(loadings, target / np.linalg.norm(target, axis=0))[0]
+    if np.linalg.cond(mapping / np.linalg.norm(mapping, axis=0)) > _MAX_CONDITION:
+        raise InputError(
+            "Promax would merge some of these components, whose sizes are too different.\n"
+            "Keep fewer components, standardise the columns, or use varimax."
+        )
     scaled: Array = mapping * np.linalg.norm(np.linalg.inv(mapping), axis=1)
     return scaled

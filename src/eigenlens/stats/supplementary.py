@@ -12,6 +12,9 @@ from numpy.typing import NDArray
 from eigenlens.engine import Array, Block, Decomposition, Moments, block_moments, merge
 from eigenlens.stats.interpretation import deviations, ratio
 
+# Up to about here, a product with the levels' indicators is the quickest way to sum by level.
+_FEW_LEVELS = 48
+
 
 @dataclass(frozen=True)
 class NumericSums:
@@ -111,17 +114,21 @@ def category_sums(
     weights: Array | None = None,
 ) -> CategorySums:
     """Summarise a block, given each row's level from 0. A negative code means no level."""
-    order = np.flatnonzero((codes >= 0) & ~np.isnan(values[:, 0]))
-    order = order[np.argsort(codes[order], kind="stable")]
-    rows, n_levels = deviations(decomposition, values[order]), int(codes.max(initial=-1)) + 1
-    weights = np.ones(len(order)) if weights is None else weights[order]
-    squares = weights @ (rows @ decomposition.components.T) ** 2
-    levels, starts = np.unique(codes[order], return_index=True)
-    totals, sums = np.zeros(n_levels), np.zeros((n_levels, values.shape[1]))
-    totals[levels] = np.add.reduceat(weights, starts)
-    sums[levels] = np.add.reduceat(rows * weights[:, None], starts)
-    real = decomposition.variances > 0
-    return CategorySums(totals, sums @ decomposition.components.T * real, sums, squares * real)
+    n_levels = int(codes.max(initial=-1)) + 1
+    weights = np.ones(len(codes)) if weights is None else weights
+    if not (usable := (codes >= 0) & ~np.isnan(values[:, 0])).all():
+        values, codes, weights = values[usable], codes[usable], weights[usable]
+    rows = deviations(decomposition, values)
+    if n_levels <= _FEW_LEVELS:
+        sums = ((codes == np.arange(n_levels)[:, None]) * weights) @ rows
+    else:
+        width = rows.shape[1]
+        cells = codes.astype(np.intp)[:, None] * width + np.arange(width)
+        parts = rows * weights[:, None]
+        sums = np.bincount(cells.ravel(), parts.ravel(), n_levels * width).reshape(-1, width)
+    axes = decomposition.components.T * (decomposition.variances > 0)
+    totals = np.bincount(codes, weights, n_levels).astype(np.float64)
+    return CategorySums(totals, sums @ axes, sums.astype(np.float64), weights @ (rows @ axes) ** 2)
 
 
 def _add(a: Array, b: Array) -> Array:

@@ -288,3 +288,18 @@ def test_any_small_table_gets_an_answer_or_a_reason(n, p, share, seed):
         found, imputer = impute(X, None)
         assert found.shares.sum() == pytest.approx(1, abs=0.2)
         assert np.nanmax(np.abs(imputer.fill(X))) < 20
+
+
+def test_a_nearly_empty_column_does_not_hide_the_components(factor_data):
+    X = factor_data(400, 20)
+    X[3:, 0] = np.nan
+    assert len(impute(X, rule_for("parallel"), standardize=True)[0].variances) == 3
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("seed", range(4))
+def test_wide_data_with_dropouts_and_heavy_tails_does_not_drift(fit, factor_data, seed):
+    X = np.exp(factor_data(90, 70, noise=0, seed=seed) / 2)
+    dropped = np.arange(70) > np.random.default_rng(seed).uniform(0, 140, (90, 1))
+    found, _ = impute(np.where(dropped, np.nan, X), standardize=True)
+    np.testing.assert_allclose(found.shares, fit(X, 3, standardize=True).shares, atol=0.05)

@@ -79,8 +79,6 @@ def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
     mean = survey.mean + offset * scale
     scatter = covariance * scale * scale[:, None] * total
     moments = survey.totals._replace(mean=mean, remainder=np.zeros_like(mean), scatter=scatter)
-    # The noise in a correlation grows as the rows that observe both of its columns get fewer.
-    information = float(np.mean(total / survey.weight)) ** -2
     imputer = Imputer(
         mean,
         scale,
@@ -89,7 +87,7 @@ def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
         None,
         survey.missing_cells,
         survey.n_empty_rows,
-        information,
+        _information(survey),
         solution.n_steps,
         solution.converged,
     )
@@ -130,6 +128,19 @@ def _ridge(survey: Survey, covariance: Array) -> Array:
         small = np.linalg.eigvalsh(covariance)[-p:][: 3 * p // 4]
         ridge += max(small.mean(), 0) * p / survey.totals.size
     return np.where(survey.scale > 0, ridge, 1.0)
+
+
+def _information(survey: Survey) -> float:
+    """Return the noise in complete data's correlations over that in these, on average.
+
+    A correlation is as noisy as the rows that observe both of its columns are few, until a
+    column has fewer rows than there are columns, and is all noise.
+    """
+    p, totals = survey.n_varying, survey.totals
+    if p < 2:
+        return 1.0
+    scarcity = np.minimum(totals.weight / survey.weight, max(totals.size / p, 1))[survey.scale > 0]
+    return float(p * (p - 1) / (scarcity.sum() ** 2 - scarcity @ scarcity))
 
 
 def _complete_products(survey: Survey) -> Array:

@@ -26,12 +26,15 @@ _ROUND_RANGE = 20
 # In a tiny table nothing can pass the bound on noise, yet a factor with this share is worth a try.
 _CLEAR_SHARE = 0.6
 MAX_ITERATIONS = 300
+# Further factors that take longer than this to settle are drifting, and are left out.
+_MAX_FURTHER_ITERATIONS = 30
 
 
 class _Model(NamedTuple):
     offset: Array
     factors: Array
     noise: float
+    unexplained: Array  # The variance of each column's missing cells about their expected values.
 
     @property
     def rank(self) -> int:
@@ -54,25 +57,24 @@ def estimate_low_rank(source: Source, survey: Survey, n_kept: int) -> tuple[Arra
     `source` has no empty rows, and `n_kept` components will be taken from the filled data.
     """
     scale, total, p = survey.scale, survey.totals.weight, source.n_columns
-    tolerance = _TOLERANCE / np.sqrt(survey.totals.size)
-    max_rank = min(max(n_kept, _USUAL_RANK), int(_rows_per_column(survey)) // 2, p // 2)
-    model, unexplained = _Model(np.zeros(p), np.zeros((p, 0)), 1.0), np.ones(p)
+    max_rank = min(max(n_kept, _USUAL_RANK), int(_rows_per_column(survey)) // 3, p // 2)
+    model = _Model(np.zeros(p), np.zeros((p, 0)), 1.0, np.ones(p))
     n_iterations, converged = 0, True
     # Factors join in rounds. All at once, the pattern of the gaps would pass for some of them.
-    while converged and (rank := model.rank) < max_rank and model.noise > 2 * MIN_NOISE:
-        found = _residual_factors(source, survey, model, max_rank - rank)
+    while converged and model.rank < max_rank and model.noise > 2 * MIN_NOISE:
+        found = _residual_factors(source, survey, model, max_rank - model.rank)
         if not found.size:
             break
-        factors = np.hstack([model.factors, found * np.sqrt(unexplained)[:, None]])
-        noise = max(model.noise * (1 - np.sum(found**2) / p), MIN_NOISE)
-        model, converged = _Model(model.offset, factors, noise), False
-        while not converged and n_iterations < MAX_ITERATIONS:
-            sums = source.reduce(partial(_block_sums, survey, model), _add)
-            unexplained = _unexplained(model, sums, survey)
-            model, before = _maximise(model, sums, survey), model
-            n_iterations, converged = n_iterations + 1, _change(before, model) <= tolerance
-        if model.rank <= rank:
+        start = model._replace(
+            factors=np.hstack([model.factors, found * np.sqrt(model.unexplained)[:, None]]),
+            noise=max(model.noise * (1 - np.sum(found**2) / p), MIN_NOISE),
+        )
+        most = _MAX_FURTHER_ITERATIONS if model.rank else MAX_ITERATIONS
+        larger, n_steps, settled = _iterate(source, survey, start, most)
+        n_iterations += n_steps
+        if larger.rank <= model.rank or (model.rank and not settled):
             break
+        model, converged = larger, settled
 
     imputer = Imputer(
         mean=survey.mean + model.offset * scale,
@@ -85,7 +87,17 @@ def estimate_low_rank(source: Source, survey: Survey, n_kept: int) -> tuple[Arra
         n_iterations=n_iterations,
         converged=converged,
     )
-    return unexplained * scale**2 * np.maximum(total - survey.weight, 0), imputer
+    return model.unexplained * scale**2 * np.maximum(total - survey.weight, 0), imputer
+
+
+def _iterate(source: Source, survey: Survey, model: _Model, most: int) -> tuple[_Model, int, bool]:
+    """Return the model after EM, the number of iterations, and whether it had settled."""
+    for count in range(1, most + 1):
+        sums = source.reduce(partial(_block_sums, survey, model), _add)
+        model, before = _maximise(model, sums, survey), model
+        if _change(before, model) <= _TOLERANCE / np.sqrt(survey.totals.size):
+            return model, count, True
+    return model, most, False
 
 
 def _residual_factors(source: Source, survey: Survey, model: _Model, most: int) -> Array:
@@ -146,7 +158,6 @@ def _add(a: _Sums, b: _Sums) -> _Sums:
 
 
 def _unexplained(model: _Model, sums: _Sums, survey: Survey) -> Array:
-    """Return the variance that each column's missing cells keep about their expected values."""
     unknown_z = sums.uncertainty_in_gaps / (survey.totals.weight - survey.weight.mean() or 1)
     from_z: Array = np.sum(model.factors @ unknown_z * model.factors, axis=1)
     return sums.squared_residuals / survey.weight + from_z
@@ -159,7 +170,8 @@ def _maximise(model: _Model, sums: _Sums, survey: Survey) -> _Model:
     """
     total, rank = survey.totals.weight, model.rank
     # A normal prior on the loadings bounds those of a factor whose few rows lack that column.
-    ridge = np.diag(model.noise / _prior_variances(model, survey)) * total / survey.totals.size
+    prior = _prior_variances(model, survey)
+    ridge = np.diag(model.noise * max(prior.sum(), 1) / prior) * total / survey.totals.size
     products = sums.y_by_y + np.pad(sums.uncertainty, (0, 1))
     uncertain = model.factors @ (sums.uncertainty - sums.uncertainty_in_gaps)
     uncertain *= (survey.weight / survey.weight.mean())[:, None]
@@ -169,10 +181,12 @@ def _maximise(model: _Model, sums: _Sums, survey: Survey) -> _Model:
 
     explained = model.noise * (rank * total - np.trace(sums.uncertainty))
     noise = (sums.squared_residuals.sum() + explained) / (survey.weight @ (survey.scale > 0))
-    noise /= 1 - rank / _rows_per_column(survey)
+    noise /= 1 - (rank + 1) / _rows_per_column(survey)
     mean = products[-1, :-1] / total
     root = np.linalg.cholesky(products[:-1, :-1] / total - np.outer(mean, mean))
-    return _pruned(_Model(offset + factors @ mean, factors @ root, max(noise, MIN_NOISE)), survey)
+    unexplained = _unexplained(model, sums, survey)
+    moved = _Model(offset + factors @ mean, factors @ root, max(noise, MIN_NOISE), unexplained)
+    return _pruned(moved, survey)
 
 
 def _pruned(model: _Model, survey: Survey) -> _Model:
