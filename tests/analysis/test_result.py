@@ -95,12 +95,10 @@ def test_a_column_of_identifiers_is_not_tallied_as_groups():
 
 def test_data_that_has_changed_gives_no_scores():
     values = np.random.default_rng(0).normal(size=(200_000, 10))
-    result, expected = analyze(values), analyze(values.copy()).scores
-    values *= 2
-    try:
-        assert result.scores.equals(expected)
-    except InputError as error:
-        assert "has changed" in str(error)  # noqa: PT017
+    result = analyze(values)
+    values[123_456, 7] += 1e-9
+    with pytest.raises(InputError, match="has changed"):
+        _ = result.scores
 
 
 def test_plots_and_the_report_need_no_option_and_leave_the_summary_alone(tmp_path):
@@ -142,3 +140,9 @@ def test_a_table_that_needs_an_option_names_it(name, option):
 def test_bad_input_is_refused_with_its_cause(data, options, cause):
     with pytest.raises(InputError, match=cause):
         analyze(data, **options)
+
+
+@pytest.mark.parametrize("name", ["k", "n_components"])
+def test_an_option_under_another_name_is_pointed_out(name):
+    with pytest.raises(TypeError, match="Did you mean 'components'"):
+        analyze(IRIS, **{name: 2})

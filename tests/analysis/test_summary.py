@@ -112,3 +112,12 @@ def test_numbers_keep_their_digits_at_any_size(value):
 def test_a_share_is_never_rounded_to_all_or_nothing():
     shares = [0, 1e-5, 0.5, 0.99999, 1]
     assert list(map(percent, shares)) == ["0.0%", "<0.1%", "50.0%", ">99.9%", "100.0%"]
+
+
+def test_long_names_stay_whole_and_follow_their_numbers():
+    topics = ["FOOD", "TEA", "STAFF", "ROOM"]
+    names = [
+        f"How satisfied are you with the {t} at the branch that you visit most?" for t in topics
+    ]
+    text = str(analyze(pl.read_csv(IRIS, new_columns=names)))
+    assert f"-0.46  0.88            99%  {names[1]}" in text

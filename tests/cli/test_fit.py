@@ -157,6 +157,12 @@ def test_bad_options_are_refused_with_their_cause(refused, options, cause):
     assert cause in refused("fit", "iris.csv", *options)
 
 
+def test_a_forgotten_name_costs_no_table(refused):
+    Path("a.csv").write_text("x,y\n1,2\n")
+    assert "overwrite the table a.csv" in refused("fit", "--report", "a.csv", "iris.csv")
+    assert "eigenlens fit iris.csv" in refused("iris.csv")
+
+
 def test_noise_has_no_components_and_the_summary_says_so(cli, refused):
     np.save("noise.npy", np.random.default_rng(0).normal(size=(300, 8)))
     assert "No component stands out from noise" in cli("fit", "noise.npy").out

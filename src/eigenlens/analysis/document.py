@@ -73,11 +73,13 @@ def _wrap(text: str, first: str, rest: str) -> list[str]:
 def _grid_lines(grid: Grid) -> Iterator[str]:
     rows = [[printable(cell) for cell in row] for row in [grid.header, *grid.rows] if row]
     widths = [max(map(_width, column)) for column in zip(*rows, strict=True)]
+    # Long names, such as a survey's questions, go whole after the numbers instead of before them.
+    turn = grid.n_text if sum(width + 2 for width in widths) + 2 > _WIDTH else 0
     for row in rows:
         pads = [" " * (width - _width(cell)) for cell, width in zip(row, widths, strict=True)]
         if grid.header:
-            cells = (c + pads[i] if i < grid.n_text else pads[i] + c for i, c in enumerate(row))
-            yield (2 * _INDENT + "  ".join(cells)).rstrip()
+            cells = [c + pads[i] if i < grid.n_text else pads[i] + c for i, c in enumerate(row)]
+            yield (2 * _INDENT + "  ".join(cells[turn:] + cells[:turn])).rstrip()
         else:
             term = f"{_INDENT}{row[0]}{pads[0]}  "
             yield from _wrap(row[1], term, " " * _width(term))

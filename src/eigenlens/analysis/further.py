@@ -19,7 +19,7 @@ from eigenlens.analysis.summary import (
     variance_section,
 )
 from eigenlens.analysis.unusual import Unusual
-from eigenlens.analysis.wording import column, counted, listing, number, percent, short
+from eigenlens.analysis.wording import column, counted, listing, number, percent
 from eigenlens.engine import Array
 from eigenlens.stats.adequacy import Undefined
 
@@ -58,7 +58,7 @@ def _intervals(found: Findings, extent: Extent) -> Iterator[str | Grid]:
     cells = loading_cells(found, np.hstack(list(ends[:, shown, : len(titles)])))
     rows = [
         [
-            short(model.names[i]),
+            model.names[i],
             *(f"{a} to {b}" for a, b in zip(row, row[len(titles) :], strict=False)),
         ]
         for i, row in zip(shown, cells, strict=True)
@@ -106,8 +106,8 @@ def _related(found: Findings, extent: Extent) -> Iterator[str | Grid]:
             cells = np.reshape(column(centres.ravel(), 3), centres.shape).tolist()
             which = "each group" if len(order) == np.count_nonzero(sizes) else "the largest groups"
             yield f"The mean scores of {which}."
-            rows = [[short(levels[i]), *row] for i, row in zip(order, cells, strict=True)]
-            yield Grid([short(name), *found.model.component_names[: extent.components]], rows)
+            rows = [[levels[i], *row] for i, row in zip(order, cells, strict=True)]
+            yield Grid([name, *found.model.component_names[: extent.components]], rows)
     if survey.correlations:
         yield "Correlations with the components."
         yield _grid(found, survey.correlations, "z.2f", extent)
@@ -119,9 +119,7 @@ def _related(found: Findings, extent: Extent) -> Iterator[str | Grid]:
 def _grid(found: Findings, rows: dict[str, Array], form: str, extent: Extent) -> Grid:
     """Return named rows of one number for each component."""
     titles = found.model.component_names[: extent.components]
-    cells = [
-        [short(name), *(format(v, form) for v in row[: len(titles)])] for name, row in rows.items()
-    ]
+    cells = [[name, *(format(v, form) for v in row[: len(titles)])] for name, row in rows.items()]
     if len(cells) > extent.variables:
         cells[extent.variables :] = [["...", *[""] * len(titles)]]
     return Grid(["", *titles], cells)
@@ -129,7 +127,9 @@ def _grid(found: Findings, rows: dict[str, Array], form: str, extent: Extent) ->
 
 def _outliers(found: Findings, extent: Extent) -> Sequence[str | Grid]:
     unusual, limits = found.survey.unusual, found.model.limits
-    return outlier_parts(unusual, limits.level, extent.rows) if unusual and limits else []
+    if not (found.options.outliers and unusual and limits):
+        return []
+    return outlier_parts(unusual, limits.level, extent.rows)
 
 
 def outlier_parts(unusual: Unusual, level: float, n_rows: int) -> list[str | Grid]:
@@ -144,8 +144,8 @@ def outlier_parts(unusual: Unusual, level: float, n_rows: int) -> list[str | Gri
     if worst := unusual.worst[:n_rows]:
         columns = {
             "row": [f"{row.number + 1:,}" for row in worst],
-            "id": [short(row.name or "") for row in worst],
-            "most to blame": [short(row.blamed) for row in worst],
+            "id": [row.name or "" for row in worst],
+            "most to blame": [row.blamed for row in worst],
             "T2": column(np.array([row.t2 for row in worst]), 4),
             "Q": column(np.array([row.q for row in worst]), 4),
         }
@@ -168,10 +168,10 @@ def _classification(found: Findings, extent: Extent) -> Iterator[str | Grid]:
     )
     cuts = column(result.thresholds.cuts, 4)
     ends = zip(classes, ["", *cuts], [*cuts, ""], strict=True)
-    rows = [[short(name), low, high] for name, low, high in ends]
+    rows = [[name, low, high] for name, low, high in ends]
     if len(rows) > 2 * extent.rows:
         rows[2 * extent.rows :] = [["...", "", ""]]
-    yield Grid([short(result.column), "PC1 above", "up to"], rows)
+    yield Grid([result.column, "PC1 above", "up to"], rows)
     if len(result.coefficients) > extent.variables:
         yield "--json gives the formula of PC1."
         return
@@ -193,7 +193,7 @@ def _adequacy(found: Findings) -> Iterator[str]:
     grade = next(word for least, word in _KMO_GRADES if round(result.kmo, 2) >= least)
     order = np.argsort(result.kmo_by_column)[: BRIEF.strongest]
     lowest = [(found.model.names[i], result.kmo_by_column[i]) for i in order]
-    named = ", ".join(f"{short(name)} ({kmo:.2f})" for name, kmo in lowest if not np.isnan(kmo))
+    named = ", ".join(f"{name} ({kmo:.2f})" for name, kmo in lowest if not np.isnan(kmo))
     yield (
         f"KMO is {result.kmo:.2f}, which is {grade}. It is near 1 when the correlations are shared "
         f"among many measurements, and not only pairs. The lowest: {named}."

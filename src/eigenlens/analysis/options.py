@@ -14,6 +14,7 @@ import numpy as np
 from eigenlens.errors import InputError
 from eigenlens.files import StrPath
 from eigenlens.model.model import MISSING
+from eigenlens.stats.bootstrap import MIN_RESAMPLES
 from eigenlens.stats.retention import rule_for
 from eigenlens.stats.rotation import METHODS
 
@@ -25,8 +26,6 @@ ANALYSIS, COLUMNS, READING, FURTHER, OUTPUT = (
     "Output",
 )
 NAMES = "NAMES"
-# Fewer resamples than this cannot place the ends of a 95% interval.
-_FEWEST_RESAMPLES = 20
 
 Names = str | Sequence[str] | None
 
@@ -107,8 +106,8 @@ class Options:
         self._require("ddof", _is_count(self.ddof, 0), "give a whole number, usually 0 or 1")
         in_range = isinstance(self.level, Real) and 0 < self.level < 1
         self._require("level", in_range, "give a share between 0 and 1, such as 0.99")
-        enough = self.bootstrap is None or _is_count(self.bootstrap, _FEWEST_RESAMPLES)
-        self._require("bootstrap", enough, f"give {_FEWEST_RESAMPLES} resamples or more, say 1000")
+        enough = self.bootstrap is None or _is_count(self.bootstrap, MIN_RESAMPLES)
+        self._require("bootstrap", enough, f"give {MIN_RESAMPLES} resamples or more, say 1000")
         self._require("missing", self.missing in MISSING, "use impute, drop or error")
         self._require("rotate", self.rotate in (None, *METHODS), "use varimax or promax")
         known = self.plot_format in ("png", "svg", "pdf")
@@ -119,9 +118,11 @@ class Options:
                 self._require(option.name, isinstance(value, bool | np.bool_), "use True or False")
             elif option.metadata["metavar"] in ("FILE", "DIR"):
                 named = value is None or hasattr(value, "__fspath__") or isinstance(value, str)
-                self._require(option.name, named and value != "", "give a path")
+                self._require(option.name, named and value not in ("", "-"), "give a path")
             elif option.metadata["metavar"] == "NAME":
-                self._require(option.name, value is None or np.isscalar(value), "give one name")
+                self._require(
+                    option.name, value is None or np.isscalar(value), "give a column's name"
+                )
 
     def group(self, name: str) -> dict[str, Any]:
         """Return the options of one group, by name."""

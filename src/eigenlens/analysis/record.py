@@ -68,7 +68,7 @@ def _further(found: Findings) -> Iterator[tuple[str, Any]]:
             "correlations": model.rotation.correlations,
         }
         yield "rotation", rotation
-    if survey.unusual and model.limits:
+    if found.options.outliers and survey.unusual and model.limits:
         yield "limits", asdict(model.limits)
         yield "outliers", _outliers(survey.unusual)
     if found.intervals and (ends := found.loading_intervals) is not None:

@@ -29,10 +29,10 @@ class Levels:
     def encode(self, column: pl.Series) -> NDArray[np.intp]:
         """Return each row's number, or -1 where it has no value."""
         text = as_text(column)
-        seen = text.drop_nulls().unique(maintain_order=True).to_list()
-        numbers = [self.codes.setdefault(level, len(self.codes)) for level in seen]
-        codes = text.replace_strict(seen, numbers, default=-1, return_dtype=pl.Int64)
-        return codes.to_numpy().astype(np.intp)
+        for level in text.unique(maintain_order=True).drop_nulls():
+            self.codes.setdefault(level, len(self.codes))
+        codes = text.cast(pl.Enum(list(self.codes))).to_physical().cast(pl.Int64).fill_null(-1)
+        return codes.to_numpy().astype(np.intp, copy=False)
 
 
 @dataclass

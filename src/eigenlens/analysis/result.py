@@ -19,6 +19,7 @@ from eigenlens.analysis.summary import headline
 from eigenlens.analysis.survey import Survey, survey_rows
 from eigenlens.engine import Array
 from eigenlens.files import StrPath, atomic
+from eigenlens.memory import require_memory
 from eigenlens.model import Model
 from eigenlens.model.scoring import Scored, collect, named_columns, score_batches
 from eigenlens.stats import interpretation
@@ -66,7 +67,8 @@ class Analysis:
 
     def sections(self, details: bool = True) -> list[Section]:
         """Return the summary as titles, paragraphs and cells, with all that the rows show."""
-        return sections(self._surveyed, details)
+        options = replace(self._found.options, outliers=True)
+        return sections(replace(self._surveyed, options=options), details)
 
     def to_dict(self) -> dict[str, Any]:
         """Return what ``eigenlens fit --json`` prints."""
@@ -207,12 +209,16 @@ class Analysis:
     @cached_property
     def t2_contributions(self) -> Any:
         """Each measurement's part of each row's T²."""
-        return self._by_row(lambda block: block.contribution_frames(self._found.roles)[0])
+        return self._by_row(
+            lambda b: b.contribution_frames(self._found.roles)[0], len(self.columns)
+        )
 
     @cached_property
     def q_contributions(self) -> Any:
         """Each measurement's part of each row's Q."""
-        return self._by_row(lambda block: block.contribution_frames(self._found.roles)[1])
+        return self._by_row(
+            lambda b: b.contribution_frames(self._found.roles)[1], len(self.columns)
+        )
 
     @cached_property
     def row_cos2(self) -> Any:
@@ -256,7 +262,9 @@ class Analysis:
         require_components(self._found.model, "scores")
         return score_batches(self._found.model, self._reader.batches("Scoring rows"))
 
-    def _by_row(self, rows_of: Callable[[Scored], pl.DataFrame]) -> Any:
+    def _by_row(self, rows_of: Callable[[Scored], pl.DataFrame], width: int | None = None) -> Any:
+        n_bytes = 8 * self.n_rows * (width or self.n_components)
+        require_memory(n_bytes, "A table of every row", "Write the scores to a file, with scores=.")
         return collect(self._reader.table, map(rows_of, self._blocks()))
 
     def _by_row_and_component(self, matrix_of: Callable[[Scored], Array]) -> Any:

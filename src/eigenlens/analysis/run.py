@@ -4,6 +4,7 @@ import inspect
 from collections.abc import Callable
 from contextlib import ExitStack
 from dataclasses import fields, replace
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec
 
@@ -14,6 +15,7 @@ from eigenlens.analysis.options import COLUMNS, READING, Options
 from eigenlens.analysis.reading import Progress, Reader, silently
 from eigenlens.analysis.result import Analysis
 from eigenlens.analysis.survey import survey_rows
+from eigenlens.errors import InputError
 from eigenlens.files import Outputs
 from eigenlens.model.scoring import Scored
 from eigenlens.tables import (
@@ -26,6 +28,8 @@ from eigenlens.tables import (
 )
 
 P = ParamSpec("P")
+
+_TABLE_SUFFIXES = (".csv", ".tsv", ".txt", ".gz", ".xlsx", ".xls", ".parquet", ".arrow", ".npy")
 
 
 def _with_options(
@@ -70,6 +74,11 @@ def analyze(data: Any, **options: Any) -> Analysis:
     >>> print(result)
     >>> result.plot.biplot()
     """
+    known = [option.name for option in fields(Options)]
+    for name in options.keys() - known:
+        likely = get_close_matches("components" if name == "k" else name, known, 1)
+        hint = f" Did you mean {likely[0]!r}?" if likely else ""
+        raise TypeError(f"analyze() has no option {name!r}.{hint}")
     return run(data, Options(**options))
 
 
@@ -91,11 +100,20 @@ def run(data: Any, options: Options, progress: Progress = silently) -> Analysis:
         for name in ("scores", "loadings", "report", "model"):
             if path := getattr(options, name):
                 drafts[name] = outputs.file(path)
+        _spare_tables(options)
         found = _survey(reader, fit_table(reader, options), drafts.get("scores"))
         analysis = Analysis(reader, found)
         _write(analysis, found, drafts, progress)
     reader.progress = silently
     return analysis
+
+
+def _spare_tables(options: Options) -> None:
+    """Catch `fit --report *.csv`, where the first table is taken for the name of the report."""
+    for name in ("report", "model"):
+        path = Path(getattr(options, name) or "")
+        if path.suffix.lower() in _TABLE_SUFFIXES and path.exists():
+            raise InputError(f"--{name} would overwrite the table {path}.\nChoose another name.")
 
 
 def _survey(reader: Reader, found: Findings, scores: Path | None) -> Findings:

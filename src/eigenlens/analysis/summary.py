@@ -15,7 +15,6 @@ from eigenlens.analysis.wording import (
     listed_names,
     listing,
     percent,
-    short,
 )
 from eigenlens.engine import Array
 from eigenlens.stats.interpretation import too_close
@@ -97,7 +96,7 @@ def _gaps(found: Findings, extent: Extent) -> Iterator[str]:
     if not cells:
         return
     total = sum(cells.values())
-    places = listing([f"{short(name)} ({n:,})" for name, n in cells.items()], extent.strongest)
+    places = listing([f"{name} ({n:,})" for name, n in cells.items()], extent.strongest)
     share = percent(total / (census.n_rows * len(found.fit.mean)))
     yield f"{counted(total, 'cell')} ({share}), in {places}."
     if found.options.missing == "drop":
@@ -188,7 +187,7 @@ def loadings_section(found: Findings, extent: Extent) -> Section:
     """Say which measurements make up each component."""
     model, rotation = found.model, found.model.rotation
     titles, (p, k) = model.component_names[: extent.components], model.loadings.shape
-    cells = loading_cells(found, model.loadings[:, : len(titles)])
+    loadings = model.loadings[:, : len(titles)]
     meaning = "How closely each measurement follows each component"
     if not found.options.standardize:
         meaning += ", in the measurement's units."
@@ -196,8 +195,8 @@ def loadings_section(found: Findings, extent: Extent) -> Section:
         meaning += "." if found.options.rotate == "promax" else ", from -1 to 1."
     parts: list[str | Grid]
     if p <= extent.variables:
-        named = zip(model.names, cells, found.communalities, strict=True)
-        rows = [[short(name), *row, f"{kept:.0%}"] for name, row, kept in named]
+        named = zip(model.names, loading_cells(found, loadings), found.communalities, strict=True)
+        rows = [[name, *row, f"{kept:.0%}"] for name, row, kept in named]
         if rotation:
             shares = found.variances[: len(titles)] / found.fit.total_variance
             rows.append(["(share of variance)", *map(percent, shares), ""])
@@ -205,12 +204,11 @@ def loadings_section(found: Findings, extent: Extent) -> Section:
     else:
         rows = []
         for index, title in enumerate(titles):
-            top = strongest(model.loadings[:, index], extent.strongest)
+            top = strongest(loadings[:, index], extent.strongest)
+            cells = zip(top, loading_cells(found, loadings[top, index, None]), strict=True)
             if rotation:
                 title += f" ({percent(found.variances[index] / found.fit.total_variance)})"
-            rows.append(
-                [title, ", ".join(f"{short(model.names[i])} ({cells[i][index]})" for i in top)]
-            )
+            rows.append([title, ", ".join(f"{model.names[i]} ({cell})" for i, (cell,) in cells)])
         parts = [f"{meaning} The strongest {extent.strongest} of {p:,}:", Grid([], rows)]
     if k > len(titles) or p > extent.variables:
         parts.append("--loadings FILE writes them all.")

@@ -1,5 +1,6 @@
 """The one further pass, shared by everything that needs each row's scores."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from itertools import chain
@@ -61,13 +62,21 @@ def survey_rows(
     related = _related(roles, first.batch)
     unusual = Unusual(limits, roles.id) if limits else None
     classes = None if roles.classify is None else Classes(roles.classify)
-    coloured = isinstance(related.get(roles.label or ""), Quantity)
-    sampler = _Sampler(roles, coloured) if sample else None
+    tallies = [tally.add for tally in (*related.values(), unusual, classes) if tally]
 
-    tallies = [tally.add for tally in (*related.values(), unusual, classes, sampler) if tally]
-    for block in chain([first], blocks):
+    def tallied(block: Scored) -> Scored:
         for add in [*tallies, each] if each else tallies:
             add(block)
+        return block
+
+    blocks, chosen = map(tallied, chain([first], blocks)), None
+    if sample:
+        from eigenlens.charts import sample_rows
+
+        coloured = isinstance(related.get(roles.label or ""), Quantity)
+        chosen = sample_rows(_chart_rows(block, roles, coloured) for block in blocks)
+    else:
+        deque(blocks, maxlen=0)
 
     return Survey(
         categories={n: t for n, t in related.items() if isinstance(t, Categories) and t.sums},
@@ -77,7 +86,7 @@ def survey_rows(
         too_varied=tuple(name for name, tally in related.items() if not tally.sums),
         unusual=unusual,
         classification=classes.classification(model) if classes else None,
-        sample=sampler.rows if sampler else None,
+        sample=chosen,
     )
 
 
@@ -88,27 +97,19 @@ def _related(roles: Roles, first: Batch) -> dict[str, Categories | Quantity]:
     return {name: (Quantity if yes else Categories)(name) for name, yes in numeric.items()}
 
 
-@dataclass
-class _Sampler:
-    roles: Roles
-    coloured: bool  #: Whether the label is a quantity.
-    rows: "Rows | None" = None
+def _chart_rows(block: Scored, roles: Roles, coloured: bool) -> "Rows":
+    from eigenlens.charts import Rows
 
-    def add(self, block: Scored) -> None:
-        from eigenlens.charts import Rows, sample_rows
-
-        roles, batch = self.roles, block.batch
-        as_label = as_numbers if self.coloured else as_text
-        t2, q = block.distances
-        rows = Rows(
-            numbers=block.start + np.arange(len(batch.values)),
-            scores=block.scores,
-            values=batch.values,
-            weights=batch.weights,
-            names=None if roles.id is None else batch.extras[roles.id],
-            label=None if roles.label is None else as_label(batch.extras[roles.label]),
-            target=None if roles.classify is None else as_text(batch.extras[roles.classify]),
-            t2=t2,
-            q=q,
-        )
-        self.rows = sample_rows([rows] if self.rows is None else [self.rows, rows])
+    batch, (t2, q) = block.batch, block.distances
+    as_label = as_numbers if coloured else as_text
+    return Rows(
+        numbers=block.start + np.arange(len(batch.values)),
+        scores=block.scores,
+        values=batch.values,
+        weights=batch.weights,
+        names=None if roles.id is None else batch.extras[roles.id],
+        label=None if roles.label is None else as_label(batch.extras[roles.label]),
+        target=None if roles.classify is None else as_text(batch.extras[roles.classify]),
+        t2=t2,
+        q=q,
+    )

@@ -6,8 +6,8 @@ import numpy as np
 
 from eigenlens.engine import Array
 
-# Longer names would push a table's numbers off the screen.
-_LONGEST_NAME = 36
+# The room that a list allows for each name, on average.
+_NAME_LENGTH = 20
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -36,12 +36,6 @@ def column(values: Array, digits: int) -> list[str]:
     return [f"{value:z,.{decimals}f}" for value in values]
 
 
-def short(name: str) -> str:
-    """Cut the middle out of a long name: its two ends are what tell it from its neighbours."""
-    half = _LONGEST_NAME // 2 - 1
-    return name if len(name) <= _LONGEST_NAME else f"{name[:half]}...{name[1 - half :]}"
-
-
 def listing(items: Sequence[str], most: int) -> str:
     """Return the first few items, and how many more there are."""
     if len(items) <= most + 1:
@@ -51,6 +45,8 @@ def listing(items: Sequence[str], most: int) -> str:
 
 def listed_names(names: Sequence[str], most: int) -> str:
     """Return a list of columns, with the middle of a long one left out."""
-    if len(names) > most:
-        names = [*names[: most // 4], "...", *names[-2:]]
-    return ", ".join(map(short, names))
+    if len(names) > 3 and (len(names) > most or sum(map(len, names)) > most * _NAME_LENGTH):
+        lengths = np.cumsum([len(name) for name in names[: min(most // 4, len(names) - 3)]])
+        first = max(int(np.count_nonzero(lengths <= most * _NAME_LENGTH / 2)), 1)
+        names = [*names[:first], "...", names[-1]]
+    return ", ".join(names)

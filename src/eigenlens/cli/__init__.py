@@ -1,8 +1,11 @@
 """The `eigenlens` command."""
 
+import atexit
+import gc
 import signal
 import sys
 from collections.abc import Sequence
+from importlib import import_module
 from typing import NoReturn
 
 # Shells report a command that a signal ended as this plus the signal's number.
@@ -11,18 +14,27 @@ _SIGNALLED = 128
 
 def main(arguments: Sequence[str] | None = None) -> int:
     """Run one command, by default the process's own, and return its exit status."""
-    if arguments is None:
-        arguments = sys.argv[1:]
-        for name in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
-            if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
-                signal.signal(signal.Signals[name], _leave)
     try:
-        # Imports are most of a small job's time, so this is where Ctrl-C tends to land.
+        if arguments is None:
+            _prepare_process()
         from eigenlens.cli.commands import dispatch
 
-        return dispatch(arguments)
+        return dispatch(sys.argv[1:] if arguments is None else arguments)
     except KeyboardInterrupt:
         return _SIGNALLED + signal.SIGINT
+
+
+def _prepare_process() -> None:
+    for name in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
+        if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
+            signal.signal(signal.Signals[name], _leave)
+    # Modules live as long as the process, and searching them for garbage, as they load and again
+    # on leaving, would take a fifth of a small job's time.
+    gc.disable()
+    import_module("eigenlens.cli.commands")
+    gc.freeze()
+    gc.enable()
+    atexit.register(gc.freeze)
 
 
 def _leave(number: int, frame: object) -> NoReturn:

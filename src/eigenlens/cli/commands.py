@@ -40,8 +40,7 @@ def dispatch(arguments: Sequence[str]) -> int:
     except InputError as error:
         tell(f"error: {error}")
     except typer.TyperException as error:
-        command = [name for name in arguments[:1] if name in ("fit", "transform", "demo")]
-        tell(f"error: {error.format_message()}\nSee `{' '.join(['eigenlens', *command])} --help`.")
+        tell(f"error: {error.format_message()}\n{_way_out(arguments[0])}")
     except MemoryError:
         tell("error: there is not enough memory.\nUse fewer columns, or keep fewer components.")
     except OSError as error:
@@ -50,6 +49,12 @@ def dispatch(arguments: Sequence[str]) -> int:
     else:
         return int(status or 0)
     return _BAD_INPUT
+
+
+def _way_out(first: str) -> str:
+    if first in ("fit", "transform", "demo"):
+        return f"See `eigenlens {first} --help`."
+    return f"Try `eigenlens fit {first}`." if "." in first else "See `eigenlens --help`."
 
 
 def _print_version(wanted: bool) -> None:
