@@ -11,6 +11,8 @@ from eigenlens.engine.solvers.choice import matrix_bytes
 from eigenlens.engine.solvers.direct import solve_matrix
 from eigenlens.engine.solvers.problem import pose
 from eigenlens.engine.sources.base import Source
+from eigenlens.engine.storage.finite import MissingValueError
+from eigenlens.errors import InputError
 from eigenlens.memory import require_memory
 
 
@@ -22,7 +24,13 @@ def add_batch(moments: Moments | None, batch: Source) -> Moments:
             f"The covariance matrix of {batch.n_columns:,} columns, which partial_fit keeps,",
             "Use fit on a sparse matrix, a memory map or a Dask array, which needs no such matrix.",
         )
-    added = gather_moments(batch)
+    try:
+        added = gather_moments(batch)
+    except MissingValueError as error:
+        raise InputError(
+            f"This batch contains NaN in column {error.column} (counting from 0).\n"
+            'Imputing reads the rows many times: drop the row, or use fit with missing="impute".'
+        ) from None
     total = added if moments is None else merge(moments, added)
     if not np.isfinite(total.squares).all():
         raise RangeError

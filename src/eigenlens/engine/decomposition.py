@@ -49,7 +49,7 @@ class Decomposition:
 
     @property
     def total_variance(self) -> float:
-        return float(self.column_variances.sum())
+        return float(np.add.reduce(self.column_variances))
 
     @property
     def shares(self) -> Array:
@@ -75,7 +75,7 @@ class Decomposition:
         if kept >= count:
             return 0.0
         if len(self.spectrum) >= count:
-            return float(self.spectrum[kept:].sum()) / (count - kept)
+            return float(np.add.reduce(self.spectrum[kept:])) / (count - kept)
         total = self.total_variance
         leftover = total - float(self.variances.sum())
         return leftover / (count - kept) if leftover > _LEFTOVER_ROUNDING * total else 0.0

@@ -42,7 +42,10 @@ def finish(
             spectrum[real:] = 0
             count = problem.count(spectrum)
 
-    components = components * (scaling.variances > 0) if real else np.empty((0, len(scaling.mean)))
+    if not real:
+        components = np.empty((0, len(scaling.mean)))
+    elif np.count_nonzero(scaling.variances) < len(scaling.variances):
+        components = components * (scaling.variances > 0)
     if real < count:
         components = _with_null_components(components, count, scaling.variances == 0)
     return Decomposition(
@@ -78,7 +81,8 @@ def _with_null_components(components: Array, count: int, constant: Array) -> Arr
 def _with_signs(components: Array, tie: float) -> Array:
     """Make each row's largest entry positive, or the first of those that tie for largest."""
     sizes = np.abs(components)
-    first = (sizes >= sizes.max(axis=1, keepdims=True) * (1 - tie)).argmax(axis=1)
-    signs = np.sign(components[np.arange(len(components)), first])
+    rows = np.arange(len(components))
+    least = sizes[rows, sizes.argmax(axis=1)] * (1 - tie)
+    signs = np.sign(components[rows, (sizes >= least[:, None]).argmax(axis=1)])
     signed: Array = np.multiply(components, signs[:, None], order="C")
     return signed

@@ -1,5 +1,6 @@
 """From a source to its decomposition: choose a solver, run it, and hand over if it falls short."""
 
+from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
@@ -9,7 +10,7 @@ from eigenlens.engine.accuracy import EPSILON
 from eigenlens.engine.decomposition import Decomposition
 from eigenlens.engine.finish import finish
 from eigenlens.engine.moments import Moments, gather_moments
-from eigenlens.engine.scaling import RangeError, in_range
+from eigenlens.engine.scaling import RangeError, in_range, too_few_rows
 from eigenlens.engine.settings import Settings, SolverName
 from eigenlens.engine.solvers.choice import (
     Choice,
@@ -29,6 +30,7 @@ from eigenlens.engine.sources.array import ArraySource
 from eigenlens.engine.sources.base import Source
 from eigenlens.engine.storage.block import Block
 from eigenlens.engine.storage.kinds import Array, LazyRows, Precision, dense, is_on_device
+from eigenlens.engine.threads import single_threaded_blas
 from eigenlens.errors import InputError
 from eigenlens.memory import fits_in_memory, require_memory
 
@@ -55,6 +57,8 @@ def decompose_with_moments(
 
 def _solve(source: Source, settings: Settings) -> tuple[Decomposition, Moments | None]:
     width, moments = source.n_columns, None
+    if source.n_rows is not None and source.n_rows < 2:
+        raise too_few_rows(source.n_rows)
     if source.n_rows is None and (width > _FEW_COLUMNS or settings.solver != "auto"):
         if (whole := source.in_memory(max_rows=width)) is not None:
             source = ArraySource(whole)
@@ -129,8 +133,11 @@ def _by_krylov(
         if krylov_on_rows(shape):
             space = _row_space(source, problem, precision)
         else:
-            space = ColumnSpace(source, problem.scaling, exact=staged)
-        if pairs := solve_krylov(space, problem, precision, budget, staged):
+            space = ColumnSpace(source, problem.scaling, precision, exact=staged)
+        # BLAS's idle threads spin for a while, which would take cores from the next pass.
+        with single_threaded_blas() if shape.in_memory else nullcontext():
+            pairs = solve_krylov(space, problem, budget, staged)
+        if pairs:
             break
     assert pairs is not None
     return finish(pairs, problem, "krylov", choice.reason, space)

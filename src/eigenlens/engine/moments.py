@@ -101,19 +101,18 @@ def block_moments(block: Block, precision: Precision = np.float64, full: bool = 
             sums, scatter = column_sums(block, origin)
         offset = sums / weight
         squares = scatter.diagonal() if full else scatter
-        # A NaN shows on the diagonal, so no separate pass has to look for one.
-        slack = (squares - offset * sums * (1 + _FAR_ORIGIN**-2)).min()
         start = np.zeros(width) if origin is None else origin
-        if not (slack >= 0 and isfinite(squares.max())):
-            if not np.isfinite(squares).all():
-                require_finite(values)
-                break
-            far = squares < offset * sums * (1 + _FAR_ORIGIN**-2)
-            better = np.where(far, start + offset, start).astype(precision).astype(float)
-            if (better != start).any():
-                origin, exact_rows = better, 0
-                continue
-        break
+        # A NaN shows on the diagonal, so no separate pass has to look for one.
+        if not isfinite(squares[squares.argmax()]):
+            require_finite(values)
+            break
+        far = squares < offset * sums * (1 + _FAR_ORIGIN**-2)
+        if not np.count_nonzero(far):
+            break
+        origin = np.where(far, start + offset, start).astype(precision).astype(float)
+        exact_rows = 0
+        if (origin == start).all():
+            break
     scatter -= _outer(sums * weight**-0.5, scatter.ndim)
     mean, remainder = _split_sum(start, offset)
     return Moments(
@@ -130,18 +129,18 @@ def _pilot(block: Block, precision: Precision) -> tuple[Array | None, int]:
     values = block.values
     n_rows, width = values.shape
     if isinstance(values, np.ndarray):
-        sample = values[:: max(1, n_rows // _PILOT_ROWS)].astype(np.float64)
+        # The pilot of a short, wide block must stay a small part of it.
+        step = max(n_rows // _PILOT_ROWS, min(width // 256, n_rows // 8), 1)
+        sample = values[::step].astype(np.float64, copy=False)
     elif is_sparse(values):
         return None, 0
     else:
-        sample = np.array(dense(block.rows(0, _PILOT_ROWS).values))
+        sample = dense(block.rows(0, _PILOT_ROWS).values)
     # Measuring from one of the rows makes a constant column's origin exact.
-    first = sample[0].copy()
-    sample -= first
-    centre = sample.sum(axis=0) / len(sample)
-    origin = first + centre
+    first = sample[0]
+    origin = first + np.add.reduce(sample - first) / len(sample)
     if n_rows * width >= _LARGE_BLOCK and is_dense(values):
-        variances = np.square(sample - centre).mean(axis=0)
+        variances = np.square(sample - origin).mean(axis=0)
         if values.dtype.kind in "iub" and block.weights is None:
             # Half of float32's range of integers is left for tiles that vary more than the pilot.
             exact_rows = int(2**23 / (variances.max() + 1))

@@ -47,16 +47,20 @@ class Scaling(NamedTuple):
         scatter = moments.scatter
         if not settings.center:
             scatter = scatter + np.outer(moments.mean, moments.mean) * moments.weight
-        factor = self.factor * self.divisor**-0.5
-        covariance: Array = scatter * factor
-        covariance *= factor[:, None]
-        covariance.flat[:: len(factor) + 1] = self.variances
+        covariance: Array = scatter * (self.factor / self.divisor)
+        covariance *= self.factor[:, None]
+        covariance.flat[:: len(covariance) + 1] = self.variances
         return covariance
 
 
 def scaling_of(moments: Moments, settings: Settings) -> Scaling:
     """Return the scaling that `settings` ask for, or say why the data has no components."""
-    _require_rows(moments, settings.ddof)
+    if moments.n_rows < 2:
+        raise too_few_rows(moments.n_rows)
+    if moments.size <= settings.ddof:
+        raise InputError(
+            f"ddof={settings.ddof} leaves no degrees of freedom: n is {moments.size:g}."
+        )
     size, mean, remainder, squares = moments.size, moments.mean, moments.remainder, moments.squares
     if not settings.center:
         with np.errstate(over="ignore"):
@@ -64,7 +68,7 @@ def scaling_of(moments: Moments, settings: Settings) -> Scaling:
         mean = remainder = np.zeros_like(mean)
     divisor = moments.weight * (size - settings.ddof) / size
     variances = squares / divisor
-    largest, safe = variances.max(), _SAFE_SPREAD[np.float64] ** 2
+    largest, safe = variances[variances.argmax()], _SAFE_SPREAD[np.float64] ** 2
     if not isfinite(largest) or largest > 1 / safe:
         raise RangeError
     if (settings.standardize or largest < safe) and not in_range(moments, np.float64):
@@ -100,11 +104,6 @@ def in_range(moments: Moments, precision: Precision) -> bool:
     return not ((variances[small] > 0) | ((means > 0) & (means < safe**0.5))).any()
 
 
-def _require_rows(moments: Moments, ddof: int) -> None:
-    if moments.n_rows < 2:
-        raise InputError(
-            f"Variance needs at least 2 rows with a non-zero weight, but there "
-            f"{'is only 1 sample' if moments.n_rows else 'are 0 samples'}."
-        )
-    if moments.size <= ddof:
-        raise InputError(f"ddof={ddof} leaves no degrees of freedom in n = {moments.size:g} rows.")
+def too_few_rows(n_rows: int) -> InputError:
+    found = "is only 1 sample" if n_rows else "are 0 samples"
+    return InputError(f"Variance needs at least 2 rows with a non-zero weight, but there {found}.")

@@ -3,7 +3,7 @@
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from functools import cache
 from typing import Any, TypeVar
@@ -13,66 +13,84 @@ T = TypeVar("T")
 
 
 @cache
-def _blas() -> Any:
-    """Return the controller of the loaded BLAS libraries, which takes milliseconds to create."""
+def _blas() -> tuple[Any, Any]:
+    """Return controllers of the BLAS libraries whose limit is process-wide, and of the rest.
+
+    Finding the libraries takes milliseconds, so it is done once.
+    """
     from threadpoolctl import ThreadpoolController
 
-    return ThreadpoolController().select(user_api="blas")
+    loaded = ThreadpoolController().select(user_api="blas")
+    paths: dict[bool, list[str]] = {False: [], True: []}
+    for library in loaded.info():
+        per_thread = library["internal_api"] == "mkl" or library.get("threading_layer") == "openmp"
+        paths[per_thread].append(library["filepath"])
+    return loaded.select(filepath=paths[False]), loaded.select(filepath=paths[True])
 
 
-class _SharedLimit:
-    """BLAS's thread limit is process-wide, so the first user sets it and the last restores it."""
+class _Limit:
+    """Who holds BLAS to one thread, and what it was allowed before."""
 
     def __init__(self) -> None:
-        self._lock = threading.Lock()
-        self._restore = ExitStack()
-        self._users = 0
-        self._allowed = 1
-
-    def allowed(self) -> int:
-        with self._lock:
-            return self._allowed if self._users else self._current()
-
-    @contextmanager
-    def hold(self) -> Iterator[None]:
-        with self._lock:
-            if not self._users:
-                self._allowed = self._current()
-                self._restore.enter_context(_blas().limit(limits=1))
-            self._users += 1
-        try:
-            yield
-        finally:
-            with self._lock:
-                self._users -= 1
-                if not self._users:
-                    self._restore.close()
-
-    @staticmethod
-    def _current() -> int:
-        limits = (library.num_threads for library in _blas().lib_controllers)
-        return min(limits, default=os.cpu_count() or 1)
+        self.lock = threading.Lock()
+        self.allowed: int | None = None
 
 
-_LIMIT = _SharedLimit()
+_LIMIT = _Limit()
 
 
 def thread_count() -> int:
     """Return the number of threads that the caller allows BLAS, which is also our allowance."""
-    return _LIMIT.allowed()
+    with _LIMIT.lock:
+        return _LIMIT.allowed or _current_count()
+
+
+def _current_count() -> int:
+    counts = (library.num_threads for group in _blas() for library in group.lib_controllers)
+    return min(counts, default=os.cpu_count() or 1)
 
 
 @contextmanager
 def single_threaded_blas() -> Iterator[None]:
-    """Keep BLAS on the calling thread, for work that has threads of its own."""
-    with _LIMIT.hold():
+    """Keep BLAS on the calling thread, for work that has threads of its own.
+
+    Of overlapping users, only the first touches a process-wide limit: a later one would "restore"
+    it to 1, and threadpoolctl ignores a restore from any thread but the one that set it.
+    """
+    shared, per_thread = _blas()
+    with ExitStack() as restore:
+        with _LIMIT.lock:
+            if _LIMIT.allowed is None:
+                _LIMIT.allowed = _current_count()
+                restore.callback(_release, shared.limit(limits=1).__enter__())
+        if per_thread.lib_controllers:
+            restore.enter_context(per_thread.limit(limits=1))
         yield
+
+
+def _release(limiter: Any) -> None:
+    with _LIMIT.lock:
+        limiter.__exit__(None, None, None)
+        _LIMIT.allowed = None
+
+
+@cache
+def _pool() -> ThreadPoolExecutor:
+    """Threads start only when none is idle, so the high ceiling costs nothing and no job waits."""
+    return ThreadPoolExecutor(max_workers=4096, thread_name_prefix="eigenlens")
+
+
+if hasattr(os, "register_at_fork"):
+    os.register_at_fork(after_in_child=_pool.cache_clear)
 
 
 def in_threads(function: Callable[[S], T], jobs: Sequence[S]) -> list[T]:
     """Run each job on its own thread, and return the results in order."""
     if len(jobs) == 1:
         return [function(jobs[0])]
-    with single_threaded_blas(), ThreadPoolExecutor(len(jobs) - 1) as pool:
-        others = [pool.submit(function, job) for job in jobs[1:]]
-        return [function(jobs[0]), *(other.result() for other in others)]
+    with single_threaded_blas():
+        others = [_pool().submit(single_threaded_blas()(function), job) for job in jobs[1:]]
+        try:
+            return [function(jobs[0]), *(other.result() for other in others)]
+        finally:
+            wait(others)

@@ -1,6 +1,5 @@
 """Check an estimator's parameters, and turn them into the engine's settings."""
 
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -29,7 +28,7 @@ def settings_of(pca: Any) -> Settings:
         raise _invalid(pca, "svd_solver", f"one of {', '.join(map(repr, _SOLVERS))}")
     if pca.missing not in ("error", "impute"):
         raise _invalid(pca, "missing", "'error' or 'impute'")
-    if not (isinstance(pca.ddof, int | Integral) and pca.ddof >= 0):
+    if not (isinstance(pca.ddof, (int, np.integer)) and pca.ddof >= 0):
         raise _invalid(pca, "ddof", "a whole number, 0 or more")
     return Settings(
         keep=rule_for(pca.n_components),

@@ -25,7 +25,6 @@ _KEPT_MOMENTS = 1024
 # What `partial_fit` leaves to be worked out when one of them is first read.
 _RESULTS = (
     "_decomposition",
-    "_mean_rounding",
     "components_",
     "explained_variance_",
     "explained_variance_ratio_",
@@ -148,8 +147,6 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         estimator as it was.
         """
         settings, started = settings_of(self), self.__sklearn_is_fitted__()
-        if self.missing == "impute":
-            raise InputError('missing="impute" reads the rows many times, so it needs fit.')
         values = self._matrix(X) if started else engine.as_matrix(frame_matrix(X))
         if started and self._moments is None:
             raise InputError(
@@ -157,6 +154,10 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
                 "Use partial_fit for every batch, starting from a new PCA."
             )
         source = engine.as_source(values, sample_weight)
+        if isinstance(settings.keep, int) and settings.keep > source.n_columns:
+            raise InputError(
+                f"n_components={settings.keep} is more than the {source.n_columns} columns."
+            )
         moments = engine.add_batch(self._moments if started else None, source)
         if not started:
             self._learn_columns(X, values)
@@ -241,7 +242,7 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def __getattr__(self, name: str) -> Any:
         if name not in _RESULTS or vars(self).get("_moments") is None:
-            raise AttributeError(f"{type(self).__name__!r} object has no attribute {name!r}")
+            return object.__getattribute__(self, name)
         assert self._moments is not None
         self._publish(engine.decompose_moments(self._moments, self._settings))
         return vars(self)[name]
@@ -254,7 +255,6 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         tags.transformer_tags.preserves_dtype = ["float64", "float32"]
         tags.input_tags.sparse = True
         tags.input_tags.allow_nan = self.missing == "impute"
-        tags.array_api_support = True
         return tags
 
     def _fit(self, X: Any, sample_weight: Any) -> Any:
@@ -263,10 +263,12 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         source = engine.as_source(values, sample_weight)
         imputer: Imputer | None = None
         moments: Moments | None = None
-        if self.missing == "impute":
-            decomposition, imputer = decompose_with_gaps(source, settings)
-        else:
+        try:
             decomposition, moments = engine.decompose_with_moments(source, settings)
+        except engine.MissingValueError:
+            if self.missing != "impute":
+                raise
+            decomposition, imputer = decompose_with_gaps(source, settings)
         self._learn_columns(X, values)
         self._settings, self._imputer, self._convert = settings, imputer, engine.converter(values)
         self._moments = moments if source.n_columns <= _KEPT_MOMENTS else None
@@ -288,16 +290,16 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.noise_variance_ = convert.dtype(decomposition.noise_variance)
         self.mean_ = convert(decomposition.mean)
         self.scale_ = None if scale is None else convert(scale)
-        # float32 cannot hold a large mean closely enough to centre rows on it.
-        self._mean_rounding = None
-        if convert.dtype is np.float32:
-            self._mean_rounding = decomposition.mean - engine.dense(self.mean_)
 
     def _axes(self) -> Axes:
         """Read the public attributes, so that a caller's edits count as they do in scikit-learn."""
-        host, mean, scale = engine.host, self.mean_, self.scale_
+        host, scale = engine.host, self.scale_
+        mean, exact = host(self.mean_), self._decomposition.mean
+        if mean.dtype != exact.dtype:
+            # float32 cannot hold a large mean closely enough to centre rows on it.
+            mean = mean + (exact - exact.astype(mean.dtype))
         return Axes(
-            host(mean) if self._mean_rounding is None else host(mean) + self._mean_rounding,
+            mean,
             None if scale is None else host(scale),
             host(self.components_),
             host(self.explained_variance_),

@@ -88,6 +88,5 @@ def _direct_cost(shape: Shape, long: int, short: int, count: int, settings: Sett
     fetching = long * short * (shape.density or 1) * shape.fetch_cost
     solving = costs.eigh_cost(short)
     if not settings.full_spectrum:
-        searching, _ = costs.best_width(short, count, partial(costs.matrix_product_cost, short))
-        solving = min(solving, searching)
+        solving = min(costs.eigh_cost(short, count), costs.matrix_search(short, count)[0])
     return forming + fetching + solving

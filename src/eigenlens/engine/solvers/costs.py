@@ -5,9 +5,10 @@ in a nanosecond. Only their ratios matter, and a poor estimate costs time, never
 """
 
 from collections.abc import Callable
+from functools import partial
 from math import ceil
 
-from eigenlens.engine.storage.products import SPARSE_PAIR_COST
+from eigenlens.engine.storage.sparse import SPARSE_PAIR_COST
 
 #: Reading a cell from memory, centring it and summing it.
 READ = 60
@@ -15,16 +16,14 @@ READ = 60
 STEP = 3e7
 #: Tall data with no more columns than this is cheapest by its covariance, whatever is kept.
 ALWAYS_DIRECT = 256
+#: A smaller matrix has all its eigenpairs found as quickly as a few.
+SMALLEST_SUBSET = 48
 
 
-def eigh_cost(size: float) -> float:
-    """All eigenpairs of a symmetric matrix."""
-    return 10 * size**3 + 8000 * size**2
-
-
-def svd_cost(long: float, short: float) -> float:
-    """The SVD of a long × short matrix."""
-    return long * short * (30 * short + 1500) + 2 * eigh_cost(short)
+def eigh_cost(size: float, count: int | None = None) -> float:
+    """LAPACK's eigenpairs of a symmetric matrix: all, or the first `count` if that is cheaper."""
+    share = 1 if count is None else min(1, 0.35 + 4 * count / max(size, 1))
+    return share * (7 * size**3 + 6000 * size**2)
 
 
 def symmetric_cost(long: float, short: float, density: float | None, narrow: bool) -> float:
@@ -38,8 +37,8 @@ def symmetric_cost(long: float, short: float, density: float | None, narrow: boo
 def image_cost(cells: float, density: float | None, narrow: bool, width: int) -> float:
     """Multiplying `width` vectors by a matrix and then by its transpose."""
     if density is not None:
-        return cells * density * (350 + 25 * width * (0.7 if narrow else 1))
-    return cells * (68 + 3.6 * width) * (0.5 if narrow else 1)
+        return cells * density * (140 + width * (14 if narrow else 25))
+    return cells * (38 + 3 * width) * (0.6 if narrow else 1)
 
 
 def orthogonalisation_cost(size: int, used: float, width: int) -> float:
@@ -49,7 +48,7 @@ def orthogonalisation_cost(size: int, used: float, width: int) -> float:
 
 def lanczos_steps(count: int, width: int) -> int:
     """The steps that usually find `count` eigenpairs of a slowly falling spectrum."""
-    return ceil(12 + 3.2 * count / width)
+    return ceil(9 + 2.3 * count / width + 24 / width)
 
 
 def lanczos_cost(size: int, count: int, width: int, product_cost: float) -> float:
@@ -62,13 +61,20 @@ def lanczos_cost(size: int, count: int, width: int, product_cost: float) -> floa
 def best_width(size: int, count: int, product_cost: Callable[[int], float]) -> tuple[float, int]:
     """Return the cost of the cheapest Lanczos search, and its block width."""
     return min(
-        (lanczos_cost(size, count, width, product_cost(width)), width) for width in (4, 8, 16, 32)
+        (lanczos_cost(size, count, width, product_cost(width)), width)
+        for width in (4, 8, 12, 16, 32)
     )
 
 
 def matrix_product_cost(size: int, width: int) -> float:
     """Multiplying `width` vectors by a symmetric matrix that has been formed."""
     return size**2 * (30 + 2 * width)
+
+
+def matrix_search(size: int, count: int) -> tuple[float, int]:
+    """Return the cost and block width of a search in a formed matrix, to full precision."""
+    cost, width = best_width(size, count, partial(matrix_product_cost, size))
+    return 1.8 * cost, width
 
 
 def expected_count(keep: object) -> int:

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from eigenlens.engine.accuracy import NULL_SHARE, allowed_error
+from eigenlens.engine.accuracy import EPSILON, NULL_SHARE, allowed_error
 from eigenlens.engine.solvers import costs
 from eigenlens.engine.solvers.lanczos import Budget, Search, lanczos
 from eigenlens.engine.solvers.problem import Eigenpairs, Problem
@@ -14,21 +14,22 @@ from eigenlens.engine.storage.kinds import Array, Precision
 REACH: dict[Precision, float] = {np.float32: 5e-4, np.float64: 1e-5}
 # A scree plot needs some eigenvalues beyond the kept ones.
 _SCREE_LENGTH = 10
+# Those who ask for this solver expect ARPACK's full precision, and get it within about 0.1 s.
+_POLISHING_COST = 2e10
 
 
 class OutOfBudget(Exception):
     """A direct solver would have been cheaper."""
 
 
-def solve_krylov(
-    space: Space, problem: Problem, precision: Precision, budget: Budget, staged: bool
-) -> Eigenpairs | None:
+def solve_krylov(space: Space, problem: Problem, budget: Budget, staged: bool) -> Eigenpairs | None:
     """Return converged eigenpairs, or None if some are too weak for one search to resolve.
 
     With `staged`, those are found by further searches, each clear of what the earlier ones found.
     """
     # Variances are measured in units of their total, so that float32 can square them.
     unit, rank = float(problem.scaling.variances.sum()), problem.scaling.rank
+    precision = space.precision
     least = min(_SCREE_LENGTH, rank) if problem.settings.full_spectrum else 1
     keep = problem.settings.keep
     count = min(rank if keep is None else costs.expected_count(keep), rank)
@@ -50,15 +51,20 @@ def solve_krylov(
         needed = max(missing(estimates), 0)
         return needed if within_reach == len(estimates) else min(needed, within_reach)
 
+    def tolerance(estimates: Array) -> Array:
+        if problem.settings.solver == "krylov" and budget.spent < _POLISHING_COST:
+            return np.full(len(estimates), 4 * EPSILON[precision] * estimates.max(initial=0))
+        return allowed_error(estimates, largest(estimates), dtype)
+
     while not strong or missing(np.empty(0)) > 0:
         if strong and not staged:
             return None
         search = Search(
-            multiply=lambda rows: space.multiply(rows, precision)[0] / unit,
+            multiply=lambda rows: space.multiply(rows)[0] / unit,
             size=space.size,
             precision=precision,
             wanted=wanted,
-            tolerance=lambda estimates: allowed_error(estimates, largest(estimates), dtype),
+            tolerance=tolerance,
             locked=vectors,
             at_least=max(count - len(values), 1),
         )

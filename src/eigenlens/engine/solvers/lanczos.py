@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from eigenlens.engine.solvers.basis import cholesky_step, orthonormalise
-from eigenlens.engine.solvers.costs import eigh_cost, orthogonalisation_cost
+from eigenlens.engine.solvers.costs import eigh_cost, lanczos_cost, orthogonalisation_cost
 from eigenlens.engine.storage.kinds import Array, Precision
 
 # The basis restarts rather than outgrow this, as long as it holds twice the wanted vectors.
@@ -21,10 +21,11 @@ _MAX_STEPS = 20_000
 
 @dataclass
 class Budget:
-    """The work left, in BLAS operations, before another solver would have been cheaper."""
+    """The work, in BLAS operations, beyond which another solver would have been cheaper."""
 
-    left: float
+    limit: float
     product_cost: Callable[[int], float]  #: The cost of multiplying so many vectors.
+    spent: float = 0.0
 
 
 @dataclass(frozen=True)
@@ -87,14 +88,14 @@ def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, 
         coupled = start
 
         work = budget.product_cost(len(block)) + orthogonalisation_cost(size, used, len(block))
-        budget.left -= work
+        budget.spent += work
         untested += work
         full = used + min(width, room - used) > len(projected)
         due = used >= min(2 * wanted, room // 2) + 2 * width
         due = due and untested >= _WORK_PER_TEST * eigh_cost(used)
         if full or due or used == room:
             untested = 0.0
-            budget.left -= eigh_cost(used)
+            budget.spent += eigh_cost(used)
             values, mixes = np.linalg.eigh(projected[:used, :used])
             values, mixes = values[::-1], mixes.T[::-1]
             wanted = min(search.wanted(values), room)
@@ -106,7 +107,9 @@ def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, 
             if met or used == room:
                 vectors = _mix(mixes[:wanted], basis[fixed : fixed + used])
                 return values[:wanted], vectors.astype(float), residuals
-        if budget.left < 0:
+        # A rule may turn out to want so many vectors that it is no use going on.
+        foreseen = lanczos_cost(size, wanted, width, budget.product_cost(width))
+        if max(budget.spent, foreseen * (wanted > search.at_least + 1)) > budget.limit:
             return None
 
         # Where the image has no new direction, as with low rank, rounding-sized noise supplies one.

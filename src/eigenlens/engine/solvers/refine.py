@@ -13,7 +13,7 @@ def refine(space: Space, values: Array, vectors: Array, strong: int) -> tuple[Ar
     singular values, where the matrix of squares had √eps·σ₁.
     """
     kept, weak = vectors[:strong], vectors[strong:]
-    image, inner = space.multiply(weak, np.float64)
+    image, inner = space.multiply(weak)
     # Each weak vector leans a little towards the strong ones, which can outweigh its own variance.
     coupling = image @ kept.T
     lean = coupling / values[:strong]
@@ -21,8 +21,7 @@ def refine(space: Space, values: Array, vectors: Array, strong: int) -> tuple[Ar
     kept, weak = kept + lean.T @ weak, weak - lean @ kept
 
     # With a unit diagonal the matrix is well conditioned, and so its square root is accurate.
-    lengths = np.sqrt(np.abs(inner.diagonal()))
-    lengths[lengths == 0] = np.finfo(float).tiny ** 0.25
+    lengths = np.sqrt(np.abs(inner.diagonal())) + np.finfo(float).eps * values[0] ** 0.5
     levels, mixes = np.linalg.eigh(inner / lengths / lengths[:, None])
     root = np.sqrt(np.maximum(levels, 0))[:, None] * mixes.T * lengths
     _, singular_values, rotation = np.linalg.svd(root)

@@ -3,7 +3,8 @@
 Solvers see only these, so each works on tall and on wide data, from any source.
 """
 
-from functools import partial
+from copy import copy
+from functools import cached_property, partial
 from typing import Protocol
 
 import numpy as np
@@ -16,7 +17,9 @@ from eigenlens.engine.sources.base import Source
 from eigenlens.engine.storage.block import Block
 from eigenlens.engine.storage.kinds import Array, LazyRows, Precision, host, is_sparse
 from eigenlens.engine.storage.products import add_images, cross_products, image
-from eigenlens.engine.storage.tiles import shift_sparse, tiles
+from eigenlens.engine.storage.sparse import BothWays, shift_sparse
+from eigenlens.engine.storage.tiles import tiles
+from eigenlens.engine.threads import in_threads
 
 # Products may skip centring while the mean is within this many root total variances of 0.
 # Their rounding grows by at most that factor, and averages out over the rows.
@@ -25,9 +28,9 @@ _MILD_OFFSET: dict[Precision, float] = {np.float32: 8.0, np.float64: 300.0}
 
 class Space(Protocol):
     size: int
-    source: Source
+    precision: Precision
 
-    def multiply(self, vectors: Array, precision: Precision) -> tuple[Array, Array]:
+    def multiply(self, vectors: Array) -> tuple[Array, Array]:
         """Return V C and V C Vᵀ. The second is accurate even where it is tiny."""
 
     def components(self, values: Array, vectors: Array) -> Array:
@@ -44,24 +47,41 @@ def far_origin(scaling: Scaling, source: Source) -> Array:
     return origin
 
 
+def _for_products(source: ArraySource, origin: Array | None, precision: Precision) -> Source:
+    """Shift, convert and transpose sparse blocks once, and not on every pass."""
+
+    def prepare(block: Block) -> Block:
+        shifted = shift_sparse(block.values.astype(precision, copy=False), origin)
+        return Block(BothWays(shifted), block.weights)
+
+    prepared = copy(source)
+    prepared.shares = in_threads(lambda share: list(map(prepare, share)), source.shares)
+    return prepared
+
+
 class ColumnSpace:
     """C = XᵀX / divisor. Unless `exact`, a mild offset is removed after the products."""
 
-    def __init__(self, source: Source, scaling: Scaling, exact: bool = True) -> None:
+    def __init__(
+        self,
+        source: Source,
+        scaling: Scaling,
+        precision: Precision = np.float64,
+        exact: bool = True,
+    ) -> None:
         self.size, self.source, self.scaling = source.n_columns, source, scaling
+        self.precision = precision
         offset = np.linalg.norm(scaling.mean * scaling.factor) / scaling.variances.sum() ** 0.5
         mild = not exact and offset <= _MILD_OFFSET[source.dtype]
         # Rounded to the data's precision, the origin suits float32 and float64 products alike.
         origin = far_origin(scaling, source).astype(source.dtype).astype(float) * (not mild)
         self.leftover = (scaling.mean - origin) + scaling.remainder
         self.origin = origin if origin.any() else None
-        if isinstance(source, ArraySource) and source.density is not None and origin.any():
-            # Filling in sparse columns is slow, so it is done once and not on every pass.
-            values, weights = source.whole
-            self.source = ArraySource(Block(shift_sparse(values, origin), weights))
-            self.origin = None
+        if isinstance(source, ArraySource) and source.density is not None:
+            self.source, self.origin = _for_products(source, origin, precision), None
 
-    def multiply(self, vectors: Array, precision: Precision) -> tuple[Array, Array]:
+    def multiply(self, vectors: Array) -> tuple[Array, Array]:
+        precision = self.precision
         factor = self.scaling.factor * self.scaling.divisor**-0.5
         scaled = (vectors * factor).astype(precision, copy=False)
         product = partial(
@@ -71,7 +91,7 @@ class ColumnSpace:
             shift=scaled @ self.leftover,
             precision=precision,
         )
-        total = self.source.reduce(product, add_images, footprint=2 * vectors.nbytes)
+        total = self.source.reduce(product, add_images)
         return (total.image - np.outer(total.sums, self.leftover)) * factor, total.inner
 
     def components(self, values: Array, vectors: Array) -> Array:
@@ -110,8 +130,12 @@ class RowSpace:
                 return np.asarray(tile.T)
 
             columns = LazyRows(read, values.shape[::-1], np.dtype(precision))
-        self.source: Source = ArraySource(Block(columns))
-        self.columns = columns
+        self.source, self.precision = ArraySource(Block(columns)), precision
+
+    @cached_property
+    def _products(self) -> Source:
+        sparse = self.source.density is not None
+        return _for_products(self.source, None, self.precision) if sparse else self.source
 
     def matrix(self) -> Array:
         """Return G."""
@@ -123,20 +147,22 @@ class RowSpace:
         )
         return self._centre(self._centre(gram * self.gain**2).T)
 
-    def multiply(self, vectors: Array, precision: Precision) -> tuple[Array, Array]:
+    def multiply(self, vectors: Array) -> tuple[Array, Array]:
         product = partial(
             image,
             origin=None,
             vectors=self._centre(vectors) * self.gain,
             shift=np.zeros(len(vectors)),
-            precision=precision,
+            precision=self.precision,
         )
-        total = self.source.reduce(product, add_images)
+        total = self._products.reduce(product, add_images)
         return self._centre(total.image) * self.gain, total.inner
 
     def components(self, values: Array, vectors: Array) -> Array:
         scaled = self._centre(vectors).T * (self.gain / np.sqrt(values))
-        rows = multiply_rows(self.columns, None, scaled.astype(self.source.dtype), None).T
+        rows = multiply_rows(
+            self.source.whole.values, None, scaled.astype(self.source.dtype), None
+        ).T
         # A weak component picks up rounding from the strong ones, which this takes out again.
         return orthonormalise(rows.astype(float, copy=False))
 

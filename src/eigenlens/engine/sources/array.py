@@ -9,22 +9,27 @@ from eigenlens.engine.storage.block import Block
 from eigenlens.engine.storage.kinds import is_dense, is_sparse, result_precision
 from eigenlens.engine.threads import in_threads, thread_count
 
-# Starting a thread takes about as long as processing this many cells.
+# Handing work to a thread takes about as long as processing this many cells.
 _CELLS_PER_THREAD = 2**17
 # Threads may together hold this many bytes, or a sixteenth of the data's if that is more.
 _THREAD_BYTES = 80 * 2**20
+# A sparse block of this many entries is converted and multiplied within the cache.
+_SPARSE_ENTRIES = 2**20
 # A sparse product sums a whole block in its own precision, so float32 blocks must stay short.
 _SPARSE_ROWS = 2**15
 # A function of blocks may copy them, so it is given this many cells at a time.
 _CHANGED_CELLS = 2**20
 
 
-def row_ranges(n_rows: int, n_cells: int, most: int | None = None) -> list[tuple[int, int]]:
+def row_ranges(n_rows: int, n_cells: int) -> list[tuple[int, int]]:
     """Return one range of rows for each thread that work on `n_cells` can use."""
     if n_cells < 2 * _CELLS_PER_THREAD:
         return [(0, n_rows)]
-    count = max(1, min(thread_count(), n_cells // _CELLS_PER_THREAD, n_rows, most or n_rows))
-    return list(pairwise(n_rows * i // count for i in range(count + 1)))
+    return _divide(0, n_rows, max(1, min(thread_count(), n_cells // _CELLS_PER_THREAD, n_rows)))
+
+
+def _divide(start: int, stop: int, count: int) -> list[tuple[int, int]]:
+    return list(pairwise(start + (stop - start) * i // count for i in range(count + 1)))
 
 
 class ArraySource(Source):
@@ -33,19 +38,29 @@ class ArraySource(Source):
     n_rows: int
 
     def __init__(self, whole: Block) -> None:
-        self.whole = whole
-        self.n_rows, self.n_columns = whole.values.shape
-        self.dtype = result_precision(whole.values)
-        self._sparse_shares: list[list[Block]] | None = None
-        if not is_dense(whole.values) and is_sparse(whole.values):
-            self.density = whole.values.nnz / max(1, self.n_rows * self.n_columns)
+        self.whole, values = whole, whole.values
+        self.n_rows, self.n_columns = values.shape
+        self.dtype, n_cells = result_precision(values), self.n_rows * self.n_columns
+        #: The blocks of each thread. With one share, BLAS's own threads do the work.
+        self.shares = [[whole]]
+        if is_dense(values):
+            if len(ranges := row_ranges(self.n_rows, n_cells)) > 1:
+                self.shares = [[whole.rows(*rows)] for rows in ranges]
+        elif is_sparse(values):
+            self.density = values.nnz / max(1, n_cells)
+            self.shares = [
+                self._sparse_share(*rows) for rows in row_ranges(self.n_rows, values.nnz)
+            ]
 
     def reduce(
         self, summarise: Callable[[Block], T], merge: Callable[[T, T], T], footprint: int = 0
     ) -> T:
-        shares = self.shares(footprint)
+        shares = self.shares
         if len(shares) == len(shares[0]) == 1:
             return summarise(shares[0][0])
+        n_bytes = self.n_rows * self.n_columns * (self.density or 1) * self.dtype().itemsize
+        if footprint * len(shares) > max(_THREAD_BYTES, n_bytes / 16):
+            return summarise(self.whole)
         return reduce(merge, in_threads(lambda share: fold(share, summarise, merge), shares))
 
     def through(self, function: Callable[[Block], Block]) -> Source:
@@ -54,30 +69,13 @@ class ArraySource(Source):
     def in_memory(self, max_rows: int) -> Block | None:
         return self.whole
 
-    def shares(self, footprint: int = 0) -> list[list[Block]]:
-        """Return the blocks of each thread. With one share, BLAS's own threads do the work."""
-        values, n_cells = self.whole.values, self.n_rows * self.n_columns
-        if self.density is not None:
-            shares = self._sparse_shares = self._sparse_shares or self._share_sparse()
-        elif is_dense(values) and len(ranges := row_ranges(self.n_rows, n_cells)) > 1:
-            shares = [[self.whole.rows(*rows)] for rows in ranges]
-        else:
-            return [[self.whole]]
-        if footprint * len(shares) <= max(_THREAD_BYTES, n_cells * values.dtype.itemsize // 16):
-            return shares
-        return [[self.whole]]
-
-    def _share_sparse(self) -> list[list[Block]]:
-        """Slicing a sparse matrix copies it, so this is done once."""
-        values = self.whole.values
-        if not self.n_rows:
-            return [[self.whole]]
+    def _sparse_share(self, start: int, stop: int) -> list[Block]:
+        entries = self.whole.values.nnz * (stop - start) // max(1, self.n_rows)
         # Each block yields a dense result as wide as the data, which its entries should outweigh.
-        height = max(_SPARSE_ROWS, 8 * self.n_columns * self.n_rows // max(1, values.nnz))
-        return [
-            [self.whole.rows(at, min(at + height, stop)) for at in range(start, stop, height)]
-            for start, stop in row_ranges(self.n_rows, values.nnz)
-        ]
+        for_cache = entries // max(_SPARSE_ENTRIES, 64 * self.n_columns)
+        for_rounding = min((stop - start) // _SPARSE_ROWS, entries // (8 * self.n_columns))
+        ranges = _divide(start, stop, max(1, min(1 + max(for_cache, for_rounding), stop - start)))
+        return [self.whole.rows(*rows) for rows in ranges]
 
 
 class _Changed(Source):

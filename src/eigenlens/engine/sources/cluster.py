@@ -43,7 +43,9 @@ class PartsSource(Source):
         while len(level) > 1:
             groups = (level[start : start + _FAN_IN] for start in range(0, len(level), _FAN_IN))
             level = [delayed(_merge_all)(merge, *group) for group in groups]
-        result: T = level[0].compute(scheduler=self.client)
+        # Dask's threaded scheduler runs the tasks in this process.
+        with single_threaded_blas():
+            result: T = level[0].compute(scheduler=self.client)
         return result
 
     def through(self, function: Callable[[Block], Block]) -> Source:

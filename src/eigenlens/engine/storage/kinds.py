@@ -77,7 +77,7 @@ def dense(values: Matrix) -> Array:
 
 def beside(array: Array, values: Matrix) -> Matrix:
     """Return `array` in a form that can be multiplied with `values`: on the same device."""
-    if not is_on_device(values):
+    if type(values) is np.ndarray or not is_on_device(values):
         return array
     return namespace(values).asarray(np.array(array, order="C"), device=values.device)
 
@@ -86,15 +86,24 @@ def take_rows(values: Matrix, start: int, stop: int) -> Matrix:
     n_rows = values.shape[0]
     if start == 0 and stop >= n_rows:
         return values
-    rows = slice(start, min(stop, n_rows))
-    return values[rows] if isinstance(values, LazyRows) else values[rows, :]
+    stop = min(stop, n_rows)
+    if is_dense(values):
+        return values[start:stop]
+    if not is_sparse(values):
+        return values[start:stop, :]
+    # SciPy's own slicing copies, and so does its constructor if it can see a larger base array.
+    first, last = values.indptr[start], values.indptr[stop]
+    entries = (np.asarray(part[first:last].data) for part in (values.data, values.indices))
+    starts = values.indptr[start : stop + 1] - first
+    return type(values)((*entries, starts), shape=(stop - start, values.shape[1]))
 
 
 def result_precision(values: Matrix) -> Precision:
     """Return float32 for floating-point input of at most 32 bits, and otherwise float64."""
-    if is_on_device(values):
-        xp = namespace(values)
-        narrow = xp.isdtype(values.dtype, "real floating") and xp.finfo(values.dtype).bits <= 32
+    dtype = values.dtype
+    if isinstance(dtype, np.dtype):
+        narrow = dtype.kind == "f" and dtype.itemsize <= 4
     else:
-        narrow = values.dtype.kind == "f" and values.dtype.itemsize <= 4
+        xp = namespace(values)
+        narrow = xp.isdtype(dtype, "real floating") and xp.finfo(dtype).bits <= 32
     return np.float32 if narrow else np.float64

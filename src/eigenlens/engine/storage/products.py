@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from eigenlens.engine.storage import slabs
 from eigenlens.engine.storage.block import Block
 from eigenlens.engine.storage.kinds import (
     Array,
@@ -17,32 +18,33 @@ from eigenlens.engine.storage.kinds import (
     beside,
     host,
     is_dense,
+    is_on_device,
     is_sparse,
     namespace,
 )
+from eigenlens.engine.storage.sparse import is_quicker_dense
 from eigenlens.engine.storage.tiles import tiles
 
 # A tile of this many cells stays in a core's L2 cache between its subtraction and its product.
-_CACHED_CELLS = 2**16
-# Below these heights, BLAS spends its time on the p x p result or the vectors and not on the tile.
+_CACHED_CELLS = 2**17
+# Below this height, BLAS spends its time on a large result and not on the tile.
 _SYMMETRIC_ROWS = 1024
-_IMAGE_ROWS = 128
-# float32 sums of more terms than this round by more than the solvers allow for.
+# A wide tile is as tall as this for the same reason, but no taller, to bound its memory.
 _MOST_ROWS = 4096
 # float32 holds every integer below this.
 _EXACT_FLOAT32 = 2**24
-#: One multiply-add in SciPy's sparse-sparse product takes as long as this many in BLAS (measured).
-SPARSE_PAIR_COST = 400
 
 
 def _tile_rows(width: int, at_least: int) -> int:
-    return min(max(_CACHED_CELLS // width, at_least), _MOST_ROWS)
+    """Return the height of a tile that fits the cache, in whole slabs if it has room for one."""
+    rows = max(_CACHED_CELLS // width, at_least)
+    return rows - rows % slabs.SLAB_ROWS or rows
 
 
 def column_sums(block: Block, origin: Array | None) -> tuple[Array, Array]:
     """Return the weighted sums of A's columns and of their squares."""
     values, weights = block
-    _n_rows, width = values.shape
+    width = values.shape[1]
     sums, squares = np.zeros((2, width))
     for rows, tile in tiles(values, origin, np.float64, _tile_rows(width, 16)):
         weight = beside(np.ones(tile.shape[0]) if weights is None else weights[rows], tile)
@@ -61,9 +63,9 @@ def cross_products(
     """
     values, weights = block
     width = values.shape[1]
-    n_rows = _tile_rows(width, max(_SYMMETRIC_ROWS, 2 * width))
+    n_rows = _tile_rows(width, min(max(_SYMMETRIC_ROWS, 2 * width), _MOST_ROWS))
     n_rows = min(exact_rows or n_rows, n_rows)
-    densify = is_sparse(values) and _denser_than_pays(values)
+    densify = is_sparse(values) and is_quicker_dense(values)
     if is_sparse(values) and not densify:
         precision = np.float64
     total: tuple[Array, Array] | None = None
@@ -73,21 +75,18 @@ def cross_products(
         else:
             root = beside(np.sqrt(weights[rows]), tile)
             tile = tile * root[:, None]
-        sums, products = host(root @ tile), host(tile.T @ tile)
+        if width <= slabs.NARROW and is_dense(tile) and len(tile) >= 4 * slabs.SLAB_ROWS:
+            sums, products = slabs.sums_and_products(root, tile)
+        else:
+            sums, products = host(root @ tile), host(tile.T @ tile)
         if exact_rows and products.diagonal().max() >= _EXACT_FLOAT32:
             sums, products = cross_products(block.rows(rows.start, rows.stop), origin, np.float64)
         if total is None:
-            total = np.require(sums, float, "W"), np.require(products, float, "W")
+            total = sums.astype(float), products.astype(float, copy=not is_dense(tile))
         else:
             np.add(total[0], sums, out=total[0])
             np.add(total[1], products, out=total[1])
     return total or (np.zeros(width), np.zeros((width, width)))
-
-
-def _denser_than_pays(values: Matrix) -> bool:
-    n_rows, width = values.shape
-    pairs = np.square(np.diff(values.indptr), dtype=float).sum()
-    return bool(pairs * SPARSE_PAIR_COST > n_rows * width**2)
 
 
 class Image(NamedTuple):
@@ -108,19 +107,41 @@ def image(
     """Multiply `vectors` by A and by its transpose, in one read of each tile."""
     values, weights = block
     count, width = vectors.shape
-    if not (is_dense(values) or is_sparse(values)):
+    if is_on_device(values):
         precision = np.float64
-    total = Image(np.zeros(count), np.zeros((count, width)), np.zeros((count, count)))
-    vectors = beside(vectors.astype(precision, copy=False), values)
-    offsets = beside(shift.astype(precision)[:, None], values)
-    for rows, tile in tiles(values, origin, precision, _tile_rows(width, max(_IMAGE_ROWS, count))):
-        scores = weighted = vectors @ tile.T - offsets
+    vectors, shift = vectors.astype(precision, copy=False), shift.astype(precision)
+    multiplier: _Multiplier | slabs.Panels
+    if is_dense(values) and count <= slabs.FEW_VECTORS:
+        multiplier, n_rows = slabs.Panels(vectors), slabs.PANEL_ROWS
+    else:
+        multiplier, n_rows = _Multiplier(vectors), _tile_rows(width, _SYMMETRIC_ROWS)
+
+    sums, inner = np.zeros(count), np.zeros((count, count))
+    for rows, tile in tiles(values, origin, precision, n_rows):
+        scores = weighted = multiplier.scores(tile) - shift
         if weights is not None:
-            weighted = scores * beside(weights[rows], values)
-        total.sums[...] += host(weighted).sum(axis=1, dtype=float)
-        total.image[...] += host(weighted @ tile)
-        total.inner[...] += host(weighted @ scores.T)
-    return total
+            weighted = scores * weights[rows, None].astype(precision)
+        multiplier.add(weighted, tile)
+        sums += np.ones(len(scores)) @ weighted
+        inner += weighted.T @ scores
+    return Image(sums, multiplier.image(), inner)
+
+
+class _Multiplier:
+    """What `Panels` does, for tiles of any storage."""
+
+    def __init__(self, vectors: Array) -> None:
+        self._columns = np.ascontiguousarray(vectors.T)
+        self._image = np.zeros(self._columns.shape)
+
+    def scores(self, tile: Matrix) -> Array:
+        return host(tile @ beside(self._columns, tile))
+
+    def add(self, scores: Array, tile: Matrix) -> None:
+        self._image += host(tile.T @ beside(scores, tile))
+
+    def image(self) -> Array:
+        return self._image.T
 
 
 def multiply(
@@ -136,7 +157,7 @@ def multiply(
     `inspect` sees each tile and its result while they are in the cache.
     """
     precision = matrix.dtype.type
-    n_rows = _tile_rows(max(matrix.shape), 4 * _IMAGE_ROWS)
+    n_rows = min(_tile_rows(max(matrix.shape), min(16 * min(matrix.shape) + 1, 512)), _MOST_ROWS)
     on_host = isinstance(out, np.ndarray)
     if not on_host:
         matrix = beside(matrix.astype(float), values)

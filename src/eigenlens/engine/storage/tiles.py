@@ -15,11 +15,12 @@ from eigenlens.engine.storage.kinds import (
     namespace,
     take_rows,
 )
+from eigenlens.engine.storage.sparse import BothWays, shift_sparse
 
 # A device is kept busy only by large products; this many float64 cells take 512 MB.
 _DEVICE_TILE_CELLS = 2**26
-# NumPy's inner loop is slow over rows shorter than this, unless the origin is repeated to match.
-_SHORT_ROW = 128
+# NumPy's inner loop is slow over rows shorter than this, so they are taken so many at a time.
+_SHORT_ROW, _JOINED_ROWS = 256, 64
 # Integers beyond this do not survive conversion to float64.
 _EXACT_INTEGERS = 2.0**52
 
@@ -36,60 +37,53 @@ def tiles(
     """
     if is_dense(values) or (densify and is_sparse(values)):
         return _dense_tiles(values, origin, precision, n_rows)
+    if isinstance(values, BothWays):
+        return iter([(slice(None), values)])
     if is_sparse(values):
         whole = shift_sparse(values.astype(precision, copy=False), origin)
         return iter([(slice(0, values.shape[0]), whole)])
     return _device_tiles(values, origin)
 
 
-def shift_sparse(values: Matrix, origin: Array | None) -> Matrix:
-    """Return `values - origin`, filling in only the columns whose origin is not 0."""
-    if origin is None or not origin.any():
-        return values
-    from scipy.sparse import csr_array
-
-    ones = csr_array(np.ones((values.shape[0], 1), values.dtype))
-    return values - ones @ csr_array(origin[None].astype(values.dtype))
-
-
 def _dense_tiles(values: Matrix, origin: Array | None, precision: Precision, n_rows: int) -> Tiles:
     total, width = values.shape
-    buffer = shift = None
+    buffer, shift = None, None if origin is None else origin.astype(precision, copy=False)
+    if shift is not None and width < _SHORT_ROW and total >= 16 * _JOINED_ROWS:
+        shift = np.tile(shift, _JOINED_ROWS)
     for start in range(0, total, n_rows):
         tile = host(take_rows(values, start, start + n_rows))
         rows = slice(start, start + len(tile))
-        if origin is None and tile.dtype == precision and tile.itemsize in tile.strides:
+        if shift is None and tile.dtype == precision and tile.itemsize in tile.strides:
             yield rows, tile
             continue
         if buffer is None:
             buffer = np.empty_like(tile, dtype=precision)
-            shift = None if origin is None else origin.astype(precision)
-            if shift is not None and total > n_rows and width < _SHORT_ROW:
-                shift = np.tile(shift, (n_rows, 1)) if buffer.flags.c_contiguous else shift
-        if len(tile) < len(buffer):
-            buffer = buffer[: len(tile)]
-            shift = None if origin is None else origin.astype(precision)
-        yield rows, _subtract(tile, shift, buffer)
+        yield rows, _measure(tile, shift, buffer[: len(tile)])
 
 
-def _subtract(tile: Array, shift: Array | None, out: Array) -> Array:
-    if shift is not None and tile.dtype == out.dtype:
-        np.subtract(tile, shift, out=out)
-    elif shift is not None and _needs_integer_arithmetic(tile, shift):
-        # Nanosecond timestamps, say. Halves keep both the conversion and the difference exact.
-        low = tile & 0xFFFFFFFF
-        np.add((tile - low) - shift, low, out=out)
-    else:
+def _measure(tile: Array, shift: Array | None, out: Array) -> Array:
+    """Write tile - origin into `out`. `shift` is the origin, perhaps repeated."""
+    origin = None if shift is None else shift[: tile.shape[1]]
+    if tile.dtype != out.dtype or shift is None:
+        if origin is not None and _loses_digits(tile, origin):
+            # Nanosecond timestamps, say. Halves keep both the conversion and the difference exact.
+            low = tile & 0xFFFFFFFF
+            np.add((tile - low) - origin, low, out=out)
+            return out
         # Converting first is faster than the buffered conversion inside a ufunc.
         np.copyto(out, tile, casting="unsafe")
-        if shift is not None:
-            out -= shift
+        tile = out
+    if shift is None or origin is None:
+        return out
+    if tile.flags.c_contiguous and tile.size % len(shift) == 0:
+        np.subtract(tile.reshape(-1, len(shift)), shift, out=out.reshape(-1, len(shift)))
+    else:
+        np.subtract(tile, origin, out=out)
     return out
 
 
-def _needs_integer_arithmetic(tile: Array, shift: Array) -> bool:
-    wide_integers = tile.dtype.kind in "iu" and tile.itemsize == 8
-    return wide_integers and np.abs(np.atleast_2d(shift)[0]).max() > _EXACT_INTEGERS
+def _loses_digits(tile: Array, origin: Array) -> bool:
+    return tile.dtype.kind in "iu" and tile.itemsize == 8 and np.abs(origin).max() > _EXACT_INTEGERS
 
 
 def _device_tiles(values: Matrix, origin: Array | None) -> Tiles:

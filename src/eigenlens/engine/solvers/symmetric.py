@@ -1,0 +1,72 @@
+"""The leading eigenpairs of a symmetric matrix in memory, by the quickest of three routes."""
+
+from functools import partial
+
+import numpy as np
+
+from eigenlens.engine.accuracy import EPSILON
+from eigenlens.engine.solvers import costs
+from eigenlens.engine.solvers.lanczos import Budget, Search, lanczos
+from eigenlens.engine.solvers.problem import Problem
+from eigenlens.engine.storage.kinds import Array
+from eigenlens.engine.threads import single_threaded_blas
+
+# LAPACK uses threads from the first size on, and gains from them only after the second. Between
+# the two, they make it up to 50 times slower on a busy machine.
+_NEEDLESSLY_THREADED = range(48, 900)
+
+
+def leading_pairs(matrix: Array, problem: Problem) -> tuple[Array, Array]:
+    """Return at least the eigenpairs that `problem` needs, largest first, with vectors as rows."""
+    size, keep = len(matrix), problem.settings.keep
+    if keep is None or problem.settings.full_spectrum or size < costs.SMALLEST_SUBSET:
+        return all_pairs(matrix)
+    count = costs.expected_count(keep)
+    lapack = costs.eigh_cost(size, count if isinstance(keep, int) else None)
+    searching, width = costs.matrix_search(size, count)
+    if searching < lapack and (found := _by_lanczos(matrix, problem, width, lapack)):
+        return found
+    if lapack < costs.eigh_cost(size):
+        from scipy.linalg import eigh
+
+        with single_threaded_blas():
+            values, columns = eigh(matrix, subset_by_index=(size - count, size - 1))
+        # LAPACK's bisection can return too few of a tight cluster.
+        if len(values) == count:
+            return _in_order(values, columns.T)
+    return all_pairs(matrix)
+
+
+def all_pairs(matrix: Array) -> tuple[Array, Array]:
+    """Return every eigenpair, largest first, with vectors as rows."""
+    if len(matrix) in _NEEDLESSLY_THREADED:
+        with single_threaded_blas():
+            values, columns = np.linalg.eigh(matrix)
+    else:
+        values, columns = np.linalg.eigh(matrix)
+    return _in_order(values, columns.T)
+
+
+def _in_order(values: Array, vectors: Array) -> tuple[Array, Array]:
+    order = values.argsort()[::-1]
+    return values[order], vectors.take(order, axis=0)
+
+
+def _by_lanczos(
+    matrix: Array, problem: Problem, width: int, budget: float
+) -> tuple[Array, Array] | None:
+    size = len(matrix)
+    # The largest variance is brought near 1, so that squared residuals cannot overflow.
+    unit = matrix.diagonal().max()
+    search = Search(
+        multiply=lambda rows: rows @ matrix / unit,
+        size=size,
+        precision=np.float64,
+        wanted=lambda values: problem.needed(values * unit),
+        # Steps are cheap here, so the vectors are made as exact as LAPACK's.
+        tolerance=lambda values: np.full(len(values), 100 * EPSILON[np.float64] * values[0]),
+        locked=np.empty((0, size)),
+        at_least=costs.expected_count(problem.settings.keep),
+    )
+    found = lanczos(search, width, Budget(budget, partial(costs.matrix_product_cost, size)))
+    return None if found is None else (found[0] * unit, found[1])

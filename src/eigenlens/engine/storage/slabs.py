@@ -1,0 +1,72 @@
+"""Thin dense products, cut into slabs that BLAS multiplies where they lie.
+
+Above about a million multiply-adds, OpenBLAS first repacks both operands, which takes longer than
+a thin product itself. A stack of slabs avoids that in one NumPy call, up to twice as fast.
+"""
+
+import numpy as np
+
+from eigenlens.engine.storage.kinds import Array
+
+#: The widest tile whose symmetric product gains from slabs, and their height.
+NARROW, SLAB_ROWS = 64, 128
+#: The most vectors whose image gains from panels, and the height of a tile for them.
+FEW_VECTORS, PANEL_ROWS = 32, 64
+_PANEL_COLUMNS = 480
+# float32 images move to float64 this often, so that rounding does not grow with the row count.
+_TILES_PER_SUM = 64
+
+
+def sums_and_products(weights: Array, tile: Array) -> tuple[Array, Array]:
+    """Return weights @ tile and tileᵀ @ tile, for a narrow tile."""
+    n_rows, width = tile.shape
+    whole = n_rows - n_rows % SLAB_ROWS
+    slabs, rest = tile[:whole].reshape(-1, SLAB_ROWS, width), tile[whole:]
+    sums = (weights[:whole].reshape(-1, 1, SLAB_ROWS) @ slabs).sum(axis=(0, 1), dtype=float)
+    # Leaving a column out keeps NumPy from choosing the symmetric routine, which always repacks.
+    products = np.empty((width, width))
+    products[1:] = (slabs.mT[:, 1:] @ slabs).sum(axis=0, dtype=float)
+    products[0, 1:] = products[1:, 0]
+    products[0, 0] = (slabs.mT[:, :1] @ slabs[:, :, :1]).sum(dtype=float)
+    if len(rest):
+        sums += weights[whole:] @ rest
+        products += rest.T @ rest
+    return sums, products
+
+
+class Panels:
+    """Multiplies short, wide tiles by a few vectors and back, in panels of columns."""
+
+    def __init__(self, vectors: Array) -> None:
+        count, width = vectors.shape
+        self._count = -(-width // _PANEL_COLUMNS)
+        self._edge = width - width % self._count
+        self._vectors = np.ascontiguousarray(self._cut(vectors).mT)
+        self._last = vectors[:, self._edge :].T
+        self._image = np.zeros((self._count, count, self._edge // self._count), vectors.dtype)
+        self._total, self._pending = np.zeros(vectors.shape), 0
+
+    def scores(self, tile: Array) -> Array:
+        """Return tile @ vectorsᵀ."""
+        scores: Array = (self._cut(tile) @ self._vectors).sum(axis=0)
+        if len(self._last):
+            scores += tile[:, self._edge :] @ self._last
+        return scores
+
+    def add(self, scores: Array, tile: Array) -> None:
+        """Add scoresᵀ @ tile to the image."""
+        self._image += scores.T @ self._cut(tile)
+        if len(self._last):
+            self._total[:, self._edge :] += scores.T @ tile[:, self._edge :]
+        self._pending += 1
+        if self._pending == _TILES_PER_SUM:
+            self.image()
+
+    def image(self) -> Array:
+        """Return the image so far, in float64."""
+        self._total[:, : self._edge] += np.concatenate(list(self._image), axis=1)
+        self._image[:], self._pending = 0, 0
+        return self._total
+
+    def _cut(self, matrix: Array) -> Array:
+        return matrix[:, : self._edge].reshape(len(matrix), self._count, -1).swapaxes(0, 1)
