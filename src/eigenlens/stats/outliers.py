@@ -5,13 +5,20 @@ from numpy.typing import NDArray
 
 from eigenlens.engine import Array, Decomposition
 from eigenlens.stats.interpretation import deviations, ratio
+from eigenlens.stats.sampling import tiles
 
 
 def distances(decomposition: Decomposition, values: Array) -> tuple[Array, Array]:
     """Return T² and Q for each row. A row of NaN gets NaN."""
-    scores, residuals = _split(decomposition, deviations(decomposition, values))
-    t2 = scores**2 @ ratio(np.ones(1), decomposition.variances)
-    return t2, np.einsum("ij,ij->i", residuals, residuals)
+    t2, q = np.empty((2, len(values)))
+    inverse_variances = ratio(np.ones(1), decomposition.variances)
+    for tile in tiles(values):
+        scores, residuals = _split(decomposition, deviations(decomposition, values[tile]))
+        t2[tile], q[tile] = (
+            scores**2 @ inverse_variances,
+            np.einsum("ij,ij->i", residuals, residuals),
+        )
+    return t2, q
 
 
 def contributions(decomposition: Decomposition, values: Array) -> tuple[Array, Array]:
@@ -50,5 +57,6 @@ def blame(
 def _split(decomposition: Decomposition, rows: Array) -> tuple[Array, Array]:
     """Return scores and residuals, overwriting `rows`. A null component explains nothing."""
     scores = rows @ decomposition.components.T * (decomposition.variances > 0)
-    rows -= scores @ decomposition.components
+    # A product laid out like the rows is subtracted several times as fast.
+    rows -= np.matmul(scores, decomposition.components, out=np.empty_like(rows))
     return scores, rows

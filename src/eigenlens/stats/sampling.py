@@ -11,6 +11,8 @@ from eigenlens.engine import Array, Block, Source, dense
 
 # Cells handled at a time: a few megabytes.
 CHUNK_CELLS = 2**19
+# A tile and its temporaries stay in cache, within these bounds on its height.
+_TILE_CELLS, _TILE_ROWS = 2**16, (64, 2048)
 
 
 @dataclass(frozen=True)
@@ -58,3 +60,9 @@ def chunks(block: Block) -> Iterator[tuple[Array, Array]]:
         values = dense(part.values)
         weights = np.ones(len(values)) if part.weights is None else part.weights
         yield (values, weights) if weights.all() else (values[weights > 0], weights[weights > 0])
+
+
+def tiles(values: Array) -> Iterator[slice]:
+    """Yield ranges of rows for work that goes over each of them several times."""
+    height = int(np.clip(_TILE_CELLS // values.shape[1], *_TILE_ROWS))
+    return (slice(start, start + height) for start in range(0, len(values), height))

@@ -11,9 +11,7 @@ from numpy.typing import NDArray
 
 from eigenlens.engine import Array, Block, Decomposition, Moments, block_moments, merge
 from eigenlens.stats.interpretation import deviations, ratio
-
-# Up to about here, a product with the levels' indicators is the quickest way to sum by level.
-_FEW_LEVELS = 48
+from eigenlens.stats.sampling import tiles
 
 
 @dataclass(frozen=True)
@@ -118,17 +116,17 @@ def category_sums(
     weights = np.ones(len(codes)) if weights is None else weights
     if not (usable := (codes >= 0) & ~np.isnan(values[:, 0])).all():
         values, codes, weights = values[usable], codes[usable], weights[usable]
-    rows = deviations(decomposition, values)
-    if n_levels <= _FEW_LEVELS:
-        sums = ((codes == np.arange(n_levels)[:, None]) * weights) @ rows
-    else:
-        width = rows.shape[1]
-        cells = codes.astype(np.intp)[:, None] * width + np.arange(width)
-        parts = rows * weights[:, None]
-        sums = np.bincount(cells.ravel(), parts.ravel(), n_levels * width).reshape(-1, width)
     axes = decomposition.components.T * (decomposition.variances > 0)
+    sums, squares = np.zeros((n_levels, values.shape[1])), np.zeros(axes.shape[1])
+    for tile in tiles(values):
+        rows = deviations(decomposition, values[tile])
+        levels, places = np.unique(codes[tile], return_inverse=True)
+        indicators = np.zeros((len(levels), len(rows)))
+        indicators[places, np.arange(len(rows))] = weights[tile]
+        sums[levels] += indicators @ rows
+        squares += weights[tile] @ (rows @ axes) ** 2
     totals = np.bincount(codes, weights, n_levels).astype(np.float64)
-    return CategorySums(totals, sums @ axes, sums.astype(np.float64), weights @ (rows @ axes) ** 2)
+    return CategorySums(totals, sums @ axes, sums, squares)
 
 
 def _add(a: Array, b: Array) -> Array:
