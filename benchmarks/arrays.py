@@ -19,6 +19,8 @@ from eigenlens import PCA
 
 # Beyond this many operations, a peer's full decomposition cannot be the fastest and takes minutes.
 HOPELESS = 1e12
+# intelex decomposes a p × p matrix even for wide data.
+WIDEST_INTELEX = 2000
 
 
 @dataclass(frozen=True)
@@ -63,7 +65,7 @@ def peers_for(X, k, exact_too=False):
     peers = {"scikit-learn": decomposition.PCA(k, random_state=0)}
     if k and k < min(n, p) and not sparse.issparse(X):
         peers["arpack"] = decomposition.PCA(k, svd_solver="arpack", random_state=0)
-    if not sparse.issparse(X) and 10 * p**3 < HOPELESS and (intelex := load_intelex()):
+    if not sparse.issparse(X) and p <= max(n, WIDEST_INTELEX) and (intelex := load_intelex()):
         peers["intelex"] = intelex(k, random_state=0)
     if exact_too and not sparse.issparse(X) and 30 * n * p * min(n, p) < HOPELESS:
         peers["full"] = decomposition.PCA(k, svd_solver="full")

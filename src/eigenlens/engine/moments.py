@@ -14,7 +14,7 @@ from eigenlens.engine.storage.kinds import Array, Precision, dense, is_dense, is
 from eigenlens.engine.storage.products import column_sums, cross_products
 
 # The mean of this many spread-out rows is within a fraction of a standard deviation of the truth.
-_PILOT_ROWS = 64
+_PILOT_ROWS = 32
 # An origin this many standard deviations from the mean loses a digit, so the sums are redone.
 _FAR_ORIGIN = 3.0
 # A constant column takes the most rounds: one to find its value, one to correct it, one to check.

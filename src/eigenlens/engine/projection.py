@@ -86,7 +86,8 @@ def project(
         origin = np.where(far | (not is_sparse(values)), axes.mean, 0).astype(precision)
         origin = origin.astype(float)
         leftover = axes.mean - origin
-    shift = leftover @ matrix if leftover.any() else None
+    # Not a BLAS product, whose threads would go on spinning while ours work.
+    shift = np.einsum("j,jk->k", leftover, matrix) if leftover.any() else None
     return multiply_rows(values, origin, matrix.astype(precision), shift, check)
 
 

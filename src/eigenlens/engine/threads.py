@@ -47,7 +47,7 @@ def thread_count() -> int:
 
 def _current_count() -> int:
     counts = (library.num_threads for group in _blas() for library in group.lib_controllers)
-    return min(counts, default=os.cpu_count() or 1)
+    return min(counts, default=0) or os.cpu_count() or 1
 
 
 @contextmanager

@@ -28,7 +28,7 @@ def rule_for(n_components: object) -> int | Rule | None:
         return None
     if isinstance(n_components, str) and n_components in _NAMED:
         return _NAMED[n_components]
-    if isinstance(n_components, Integral):
+    if isinstance(n_components, (int, Integral)):
         if not isinstance(n_components, bool) and int(n_components) >= 0:
             return int(n_components)
     elif isinstance(n_components, Real) and 0 < float(n_components) <= 1:

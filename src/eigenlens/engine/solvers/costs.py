@@ -12,8 +12,8 @@ from eigenlens.engine.storage.sparse import SPARSE_PAIR_COST
 
 #: Reading a cell from memory, centring it and summing it.
 READ = 60
-#: The Python calls around one Lanczos step, about 150 µs.
-STEP = 3e7
+#: The Python calls around one Lanczos step, about 250 µs.
+STEP = 5e7
 #: Tall data with no more columns than this is cheapest by its covariance, whatever is kept.
 ALWAYS_DIRECT = 256
 #: A smaller matrix has all its eigenpairs found as quickly as a few.
@@ -48,14 +48,14 @@ def orthogonalisation_cost(size: int, used: float, width: int) -> float:
 
 def lanczos_steps(count: int, width: int) -> int:
     """The steps that usually find `count` eigenpairs of a slowly falling spectrum."""
-    return ceil(9 + 2.3 * count / width + 24 / width)
+    return ceil(10 + 2.8 * count / width + 24 / width)
 
 
 def lanczos_cost(size: int, count: int, width: int, product_cost: float) -> float:
     steps = lanczos_steps(count, width)
     basis = steps * width
     step = product_cost + orthogonalisation_cost(size, basis / 2, width)
-    return steps * step + 2 * eigh_cost(basis)
+    return steps * step + 5 * eigh_cost(basis)
 
 
 def best_width(size: int, count: int, product_cost: Callable[[int], float]) -> tuple[float, int]:
@@ -74,7 +74,7 @@ def matrix_product_cost(size: int, width: int) -> float:
 def matrix_search(size: int, count: int) -> tuple[float, int]:
     """Return the cost and block width of a search in a formed matrix, to full precision."""
     cost, width = best_width(size, count, partial(matrix_product_cost, size))
-    return 1.8 * cost, width
+    return 1.5 * cost, width
 
 
 def expected_count(keep: object) -> int:

@@ -43,10 +43,10 @@ class Problem(NamedTuple):
     def spectrum(self, variances: Array) -> Array:
         """Return `variances` and, once all non-null ones are known, the zeros that follow."""
         scaling = self.scaling
-        known: Array = np.maximum(variances[: scaling.rank], 0)
-        ended = len(known) == scaling.rank or (len(known) > 0 and known[-1] == 0)
-        if ended and len(known) < scaling.n_components:
-            return np.concatenate([known, np.zeros(scaling.n_components - len(known))])
+        known: Array = np.maximum(variances[: scaling.rank], 0.0)
+        lacking = scaling.n_components - len(known)
+        if lacking and (len(known) == scaling.rank or (len(known) and known[-1] == 0)):
+            return np.concatenate([known, np.zeros(lacking)])
         return known
 
 

@@ -1,5 +1,6 @@
 """The leading eigenpairs of a symmetric matrix in memory, by the quickest of three routes."""
 
+from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 import numpy as np
@@ -13,7 +14,7 @@ from eigenlens.engine.threads import single_threaded_blas
 
 # LAPACK uses threads from the first size on, and gains from them only after the second. Between
 # the two, they make it up to 50 times slower on a busy machine.
-_NEEDLESSLY_THREADED = range(48, 900)
+_NEEDLESSLY_THREADED = range(26, 900)
 
 
 def leading_pairs(matrix: Array, problem: Problem) -> tuple[Array, Array]:
@@ -29,6 +30,7 @@ def leading_pairs(matrix: Array, problem: Problem) -> tuple[Array, Array]:
     if lapack < costs.eigh_cost(size):
         from scipy.linalg import eigh
 
+        # SciPy's BLAS has threads of its own, which would go on spinning against NumPy's.
         with single_threaded_blas():
             values, columns = eigh(matrix, subset_by_index=(size - count, size - 1))
         # LAPACK's bisection can return too few of a tight cluster.
@@ -39,12 +41,13 @@ def leading_pairs(matrix: Array, problem: Problem) -> tuple[Array, Array]:
 
 def all_pairs(matrix: Array) -> tuple[Array, Array]:
     """Return every eigenpair, largest first, with vectors as rows."""
-    if len(matrix) in _NEEDLESSLY_THREADED:
-        with single_threaded_blas():
-            values, columns = np.linalg.eigh(matrix)
-    else:
+    with _threads_for(len(matrix)):
         values, columns = np.linalg.eigh(matrix)
     return _in_order(values, columns.T)
+
+
+def _threads_for(size: int) -> AbstractContextManager[None]:
+    return single_threaded_blas() if size in _NEEDLESSLY_THREADED else nullcontext()
 
 
 def _in_order(values: Array, vectors: Array) -> tuple[Array, Array]:
@@ -68,5 +71,6 @@ def _by_lanczos(
         locked=np.empty((0, size)),
         at_least=costs.expected_count(problem.settings.keep),
     )
-    found = lanczos(search, width, Budget(budget, partial(costs.matrix_product_cost, size)))
+    with _threads_for(size):
+        found = lanczos(search, width, Budget(budget, partial(costs.matrix_product_cost, size)))
     return None if found is None else (found[0] * unit, found[1])

@@ -27,9 +27,9 @@ from eigenlens.engine.storage.tiles import tiles
 
 # A tile of this many cells stays in a core's L2 cache between its subtraction and its product.
 _CACHED_CELLS = 2**17
-# Below this height, BLAS spends its time on a large result and not on the tile.
+# The quickest height for a float64 symmetric product, from 72 to 784 columns. float32 doubles it.
 _SYMMETRIC_ROWS = 1024
-# A wide tile is as tall as this for the same reason, but no taller, to bound its memory.
+# A wider tile must be taller, to outweigh its p × p result.
 _MOST_ROWS = 4096
 # float32 holds every integer below this.
 _EXACT_FLOAT32 = 2**24
@@ -63,7 +63,12 @@ def cross_products(
     """
     values, weights = block
     width = values.shape[1]
-    n_rows = _tile_rows(width, min(max(_SYMMETRIC_ROWS, 2 * width), _MOST_ROWS))
+    if width <= slabs.NARROW:
+        # These tiles take so little time that handing over Python's lock costs more than the cache.
+        n_rows = 2 * _tile_rows(width, 1)
+    else:
+        n_rows = _SYMMETRIC_ROWS * (1 + (precision is np.float32))
+        n_rows = n_rows if width <= _SYMMETRIC_ROWS else _MOST_ROWS
     n_rows = min(exact_rows or n_rows, n_rows)
     densify = is_sparse(values) and is_quicker_dense(values)
     if is_sparse(values) and not densify:
@@ -106,18 +111,18 @@ def image(
 ) -> Image:
     """Multiply `vectors` by A and by its transpose, in one read of each tile."""
     values, weights = block
-    count, width = vectors.shape
+    count, _width = vectors.shape
     if is_on_device(values):
         precision = np.float64
     vectors, shift = vectors.astype(precision, copy=False), shift.astype(precision)
     multiplier: _Multiplier | slabs.Panels
     if is_dense(values) and count <= slabs.FEW_VECTORS:
-        multiplier, n_rows = slabs.Panels(vectors), slabs.PANEL_ROWS
+        multiplier = slabs.Panels(vectors)
     else:
-        multiplier, n_rows = _Multiplier(vectors), _tile_rows(width, _SYMMETRIC_ROWS)
+        multiplier = _Multiplier(vectors)
 
     sums, inner = np.zeros(count), np.zeros((count, count))
-    for rows, tile in tiles(values, origin, precision, n_rows):
+    for rows, tile in tiles(values, origin, precision, multiplier.n_rows):
         scores = weighted = multiplier.scores(tile) - shift
         if weights is not None:
             weighted = scores * weights[rows, None].astype(precision)
@@ -131,6 +136,7 @@ class _Multiplier:
     """What `Panels` does, for tiles of any storage."""
 
     def __init__(self, vectors: Array) -> None:
+        self.n_rows = _tile_rows(vectors.shape[1], _SYMMETRIC_ROWS)
         self._columns = np.ascontiguousarray(vectors.T)
         self._image = np.zeros(self._columns.shape)
 

@@ -10,9 +10,12 @@ from eigenlens.engine.storage.kinds import Array
 
 #: The widest tile whose symmetric product gains from slabs, and their height.
 NARROW, SLAB_ROWS = 64, 128
-#: The most vectors whose image gains from panels, and the height of a tile for them.
-FEW_VECTORS, PANEL_ROWS = 32, 64
+#: The most vectors whose image gains from panels.
+FEW_VECTORS = 32
 _PANEL_COLUMNS = 480
+_UNPACKED_WORK = 10**6
+# A tile is read twice, so it should stay in the cache unless that makes it very short.
+_CACHED_CELLS, _FEWEST_ROWS = 2**18, 64
 # float32 images move to float64 this often, so that rounding does not grow with the row count.
 _TILES_PER_SUM = 64
 
@@ -41,6 +44,9 @@ class Panels:
         count, width = vectors.shape
         self._count = -(-width // _PANEL_COLUMNS)
         self._edge = width - width % self._count
+        unpacked = _UNPACKED_WORK // (count * self._edge // self._count)
+        #: The best height for a tile.
+        self.n_rows = max(min(unpacked, _CACHED_CELLS // width, 512) // 16 * 16, _FEWEST_ROWS)
         self._vectors = np.ascontiguousarray(self._cut(vectors).mT)
         self._last = vectors[:, self._edge :].T
         self._image = np.zeros((self._count, count, self._edge // self._count), vectors.dtype)
