@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 from matplotlib import pyplot
-from PIL import Image
 
 import eigenlens
 
@@ -14,13 +13,8 @@ IRIS = Path(eigenlens.__file__).parent / "datasets" / "iris.csv"
 
 
 def save(name, axes):
-    path = HERE / f"{name}.png"
-    np.ravel(axes)[0].figure.savefig(path, dpi=110)
+    np.ravel(axes)[0].figure.savefig(HERE / f"{name}.png", dpi=100)
     pyplot.close()
-    # A palette makes the file a third of the size.
-    Image.open(path).convert("RGB").quantize(256, Image.Quantize.MAXCOVERAGE).save(
-        path, optimize=True
-    )
 
 
 iris = eigenlens.analyze(IRIS, label="species", classify="species").plot

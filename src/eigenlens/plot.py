@@ -81,10 +81,11 @@ def biplot(
     *,
     components: Components = None,
     top: int | None = None,
+    level: float | None = 0.95,
     ax: "Axes | None" = None,
 ) -> "Axes":
     """Draw the rows of `X`, as scores of variance 1, under arrows for the loadings."""
-    return _plots(pca, _rows(pca, X, y)).biplot(components, top=top, ax=ax)
+    return _plots(pca, _rows(pca, X, y)).biplot(components, top=top, level=level, ax=ax)
 
 
 def loadings(

@@ -11,7 +11,7 @@ from numpy.testing import assert_allclose
 from scipy.stats import chi2
 
 from eigenlens import InputError, analyze
-from eigenlens.charts.plots import CHARTS
+from eigenlens.charts.plots import CHARTS, available
 
 AWKWARD = ["</script>", "<b>", "cost_$ per_$", "_hidden", "größe"]
 
@@ -253,3 +253,27 @@ def test_bad_requests_name_their_cause(result, draw, cause):
     with pytest.raises(InputError, match=cause):
         draw(result.plot)
     assert not pyplot.get_fignums()
+
+
+@pytest.mark.parametrize(
+    ("file", "options", "n_arrows"),
+    [
+        ("reference/gasoline.csv", {"label": "octane"}, 0),
+        ("reference/bfi.csv", {}, 15),
+        ("tables/gene_counts.csv", {"transpose": True}, 15),
+    ],
+)
+def test_of_real_data_only_spectra_get_lines(shared, file, options, n_arrows):
+    assert len(tips(analyze(shared / file, **options).plot.loadings())) == n_arrows
+
+
+@pytest.mark.parametrize(
+    "values",
+    [[[1, 2, 4], [3, 1, 0]], np.outer(np.arange(9), [1, 2, 0]), np.tile(np.eye(3), (40, 1))],
+    ids=["two rows", "one line and a constant", "three distinct rows"],
+)
+def test_degenerate_data_still_has_its_charts(values):
+    subject = analyze(np.array(values, dtype=float), components="all").plot.subject
+    for name in "scree", "scores", "loadings", "circle", "biplot", "heatmap", "scatter":
+        (chart,) = available(subject, name)
+        assert 0 < chart.x.span * chart.y.span < np.inf, name

@@ -36,10 +36,9 @@ def test_noise_is_not_dressed_up(noise):
 
 def test_opposed_variables_and_a_planted_outlier(noise):
     table = noise.with_columns(b=0.1 * pl.col("b") - pl.col("a"), c=0.2 * pl.col("c") + pl.col("a"))
+    assert "rises with a and c, and falls with b." in said(table)
     table[41, "c"] = 9.0
-    text = said(table)
-    assert "rises with a and c, and falls with b." in text or "b, and falls with a and c." in text
-    assert "Look first at row 42 (mainly for c)" in text
+    assert "Look first at row 42 (mainly for c)" in said(table)
 
 
 def test_a_spectrum_is_described_by_stretches():

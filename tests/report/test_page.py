@@ -148,6 +148,9 @@ def test_the_same_analysis_gives_the_same_file(tmp_path):
 
 def test_a_large_analysis_gives_a_small_page(tmp_path):
     data = table([f"column {i}" for i in range(30)], [f"site {i}" for i in range(40)], 50_000)
-    analyze(data, components=25, label="kind").report(tmp_path / "report.html")
+    data = data.with_columns(name=pl.format("Größenprobe number {}", pl.int_range(50_000)))
+    analyze(data, components=25, id="name", label="kind", classify="kind").report(
+        tmp_path / "report.html"
+    )
     assert (tmp_path / "report.html").stat().st_size < 10e6
     assert "of 50,000 rows" in (tmp_path / "report.html").read_text(encoding="utf-8")

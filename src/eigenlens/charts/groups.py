@@ -44,10 +44,6 @@ class Group:
     shape: Shape = "circle"
     shades: Floats | None = None
 
-    @property
-    def is_category(self) -> bool:
-        return self.name is not None and self.color != PALE
-
 
 class Cloud:
     """The rows of an analysis, ready to be drawn at any coordinates."""
@@ -67,6 +63,8 @@ class Cloud:
             self.groups = self._shaded(label.cast(pl.Float64).to_numpy())
         else:
             self.groups = self._split(label.cast(pl.String))
+        # The grey groups only gather what is left, so they have no centre.
+        self.categories = [g for g in self.groups if g.name is not None and g.color != PALE]
 
     def points(self, coordinates: Floats) -> list[Points]:
         """Return the points of each group, at 2 or 3 coordinates for each row."""
@@ -85,34 +83,36 @@ class Cloud:
             marks.append(replace(points, z=z[0]) if z else points)
         return marks
 
-    def summaries(self, coordinates: Floats, level: float | None) -> list[Mark]:
-        """Return each group's ellipse, unless `level` is None, and its centroid."""
+    def ellipses(self, coordinates: Floats, level: float | None) -> list[Mark]:
+        """Return each group's ellipse, unless `level` is None."""
         if level is not None and not 0 < level < 1:
             raise InputError(f"level is {level:g}. Give a share between 0 and 1, or None.")
-        groups = [group for group in self.groups if group.is_category]
         # Once colours repeat, ellipses are a tangle, and a name at each centroid serves better.
-        few = len(groups) <= len(COLORS)
-        ellipses: list[Mark] = []
-        centroids: list[Points] = []
-        for group in groups:
+        if level is None or len(self.categories) > len(COLORS):
+            return []
+        marks: list[Mark] = []
+        for group in self.categories:
             points, weights = self.typical(coordinates, group.index)
-            if len(points) < 2:
-                continue
-            x, y = np.average(points, axis=0, weights=weights)[:, None]
-            name, style = str(group.name), (group.color, group.shape)
-            centroids.append(
-                Points(x, y, *style, 9, outlined=True, hover=[f"Mean of {name}"], series=name)
-            )
-            if few and level is not None:
-                # Too few points, or points on a line, have no ellipse.
-                with suppress(InputError):
-                    x, y = Ellipse.from_points(points, level, weights).outline(90).T
-                    ellipses.append(Line(x, y, group.color, 1.1, filled=True, series=name))
-        if few or not centroids:
-            return [*ellipses, *centroids]
-        x, y = np.hstack([(mark.x, mark.y) for mark in centroids])
-        names = shorten(str(mark.series) for mark in centroids)
-        return [*centroids, Labels(x, y, names, size=8, gap=4, optional=True)]
+            # Too few points, or points on a line, have no ellipse.
+            with suppress(InputError):
+                x, y = Ellipse.from_points(points, level, weights).outline(90).T
+                marks.append(Line(x, y, group.color, 1.1, filled=True, series=group.name))
+        return marks
+
+    def centroids(self, coordinates: Floats) -> list[Mark]:
+        """Return each group's mean and, if there are too many for ellipses, its name."""
+        marks: list[Points] = []
+        for group in self.categories:
+            points, weights = self.typical(coordinates, group.index)
+            if len(points) > 1:
+                x, y = np.average(points, axis=0, weights=weights)[:, None]
+                mean = Points(x, y, group.color, group.shape, 9, outlined=True, series=group.name)
+                marks.append(replace(mean, hover=[f"Mean of {group.name}"]))
+        if len(self.categories) <= len(COLORS) or not marks:
+            return [*marks]
+        x, y = np.hstack([(mark.x, mark.y) for mark in marks])
+        names = shorten(str(mark.series) for mark in marks)
+        return [*marks, Labels(x, y, names, size=8, gap=4, optional=True)]
 
     def labels(self, coordinates: Floats, most: int = _MOST_NAMED) -> list[Mark]:
         """Return the rows' own names if there is room for them, the outermost first."""

@@ -28,6 +28,7 @@ from eigenlens.charts.chart import (
 )
 from eigenlens.charts.groups import COLORS
 from eigenlens.charts.rows import Floats
+from eigenlens.charts.scores import group_notes
 from eigenlens.charts.subject import Subject
 from eigenlens.charts.text import figure, percent, shorten
 from eigenlens.errors import InputError
@@ -81,22 +82,25 @@ def circle(
 
 
 def biplot(
-    subject: Subject, components: int | Sequence[int] | None = None, top: int | None = None
+    subject: Subject,
+    components: int | Sequence[int] | None = None,
+    top: int | None = None,
+    level: float | None = 0.95,
 ) -> Chart:
     """Gabriel's covariance biplot: a point times an arrow estimates that cell of the table."""
     shown, cloud = subject.pick(components, 2, 2), subject.cloud
     xy = cloud.rows.scores[:, shown]
     if not (subject.rotation or subject.whitened):
         xy = ratio(xy, np.sqrt(subject.decomposition.variances[shown]))
-    points = [replace(mark, opacity=0.7 * mark.opacity) for mark in cloud.points(xy)]
+    points = [replace(mark, opacity=0.8 * mark.opacity) for mark in cloud.points(xy)]
     # The longest arrow reaches most of the way out through the cloud, whatever the units.
     reach = 0.8 * np.hypot(*xy.T).max() or 1.0
     stretch = reach / (np.hypot(*subject.loadings[:, shown].T).max() or 1.0)
     arrows, notes = _arrows(subject, shown, subject.loadings, top, INK, stretch=stretch)
-    marks = [*ORIGIN, *points, *arrows, *cloud.labels(xy, _MOST_NAMED)]
+    marks = [*ORIGIN, *points, *cloud.ellipses(xy, level), *arrows, *cloud.labels(xy, _MOST_NAMED)]
     x, y = equal_axes(subject.titles(shown), extent(marks))
     scaling = f"Points are scores scaled to variance 1. Arrows are loadings × {figure(stretch)}."
-    notes = [scaling, *notes, *cloud.notes]
+    notes = [scaling, *notes, *group_notes(marks, level), *cloud.notes]
     return Chart("Biplot", x, y, marks, notes, legend_title=cloud.title, scale=cloud.scale)
 
 

@@ -15,7 +15,7 @@ from eigenlens.charts.chart import (
     Chart,
     Labels,
 )
-from eigenlens.charts.labels import LEADER, clearance, place
+from eigenlens.charts.labels import needs_leader, place
 
 # matplotlib's own font has no Chinese, Japanese or Korean. These are the usual ones that do.
 _FALLBACK_FONTS = (
@@ -84,4 +84,4 @@ class Placer(Artist):
             label.set_visible(not np.isnan(offset).any())
             label.xyann = tuple(np.nan_to_num(offset))
             assert label.arrow_patch is not None
-            label.arrow_patch.set_visible(bool(clearance(offset, size / 2) > 1.5 * LEADER))
+            label.arrow_patch.set_visible(bool(needs_leader(offset, size)))

@@ -80,10 +80,15 @@ class Plots:
         return _show(loadings.circle(self.subject, components, top), ax)
 
     def biplot(
-        self, components: Components = None, *, top: int | None = None, ax: "Axes | None" = None
+        self,
+        components: Components = None,
+        *,
+        top: int | None = None,
+        level: float | None = 0.95,
+        ax: "Axes | None" = None,
     ) -> "Axes":
         """Draw the rows, as scores of variance 1, under arrows for the loadings."""
-        return _show(loadings.biplot(self.subject, components, top), ax)
+        return _show(loadings.biplot(self.subject, components, top, level), ax)
 
     def contributions(
         self, component: int = 1, *, top: int | None = None, ax: "Axes | None" = None

@@ -60,47 +60,74 @@ def sample_rows(blocks: Iterable[Rows]) -> Rows:
     """Return every row that has scores or, if there are too many, a repeatable random sample.
 
     Rare groups and the most extreme rows are always in it. Memory does not grow with the number of
-    blocks, and samples of separate parts of the data can be sampled again.
+    blocks.
     """
-    kept: Rows | None = None
-    for block in blocks:
-        block = _thin(block)
-        kept = block if kept is None else _thin(kept.join(block))
-    assert kept is not None
+    usable = map(_usable, blocks)
+    kept = _thin(next(usable))
+    for block in usable:
+        kept = _thin(kept.join(block.take(_contenders(block, kept))))
     return kept
 
 
-def _thin(rows: Rows) -> Rows:
+def _usable(rows: Rows) -> Rows:
     usable = ~np.isnan(rows.scores[:, 0])
     if rows.weights is not None:
         usable &= rows.weights > 0
-    if not usable.all():
-        rows = rows.take(np.flatnonzero(usable))
-    width = 1 if rows.values is None else rows.values.shape[1]
-    size = min(MAX_ROWS, max(_MIN_ROWS, _MAX_CELLS // width))
+    rows = rows if usable.all() else rows.take(np.flatnonzero(usable))
+    return replace(rows, typical=np.ones(len(rows), dtype=bool))
 
+
+def _contenders(block: Rows, kept: Rows) -> NDArray[np.intp]:
+    """Return the few rows of a block that could displace a kept one, to spare sorting the rest."""
+    if len(kept) < _size(kept):
+        return np.arange(len(block))
+    lots = _lots(kept.numbers)
+    bar = np.partition(lots, _size(kept) - 1)[_size(kept) - 1]
+    chosen = _lots(block.numbers) < bar
+    for old, new in zip(_groupings(kept), _groupings(block), strict=True):
+        counts = old.rename("group").filter(lots <= bar).value_counts()
+        well_known = counts.filter(pl.col("count") >= _PER_GROUP)["group"]
+        if len(counts) <= MAX_GROUPS:
+            chosen |= ~new.is_in(well_known.implode(), nulls_equal=True).to_numpy()
+    for before, distances in zip(_distances(kept), _distances(block), strict=True):
+        chosen |= distances > -np.sort(-before)[_EXTREMES - 1]
+    return np.flatnonzero(chosen)
+
+
+def _thin(rows: Rows) -> Rows:
     # Each row draws a lot from its number alone, so the blocks' sizes cannot change the sample.
     lots = _lots(rows.numbers)
-    typical = _smallest(lots, size)
-    for groups in (rows.label, rows.target):
-        if groups is not None and not typical.all() and not groups.dtype.is_float():
-            typical |= _first_in_each_group(lots, groups)
+    typical = _smallest(lots, _size(rows))
+    for groups in _groupings(rows):
+        typical |= _first_in_each_group(lots, groups)
     if rows.typical is not None:
         typical &= rows.typical
     keep = typical.copy()
-    for distance in (rows.t2, rows.q, np.einsum("ij,ij->i", rows.scores, rows.scores)):
-        if distance is not None:
-            keep |= _smallest(-distance, _EXTREMES)
+    for distances in _distances(rows):
+        keep |= _smallest(-distances, _EXTREMES)
     return replace(rows, typical=typical).take(np.flatnonzero(keep))
 
 
-def _lots(numbers: NDArray[np.intp]) -> NDArray[np.uint64]:
+def _size(rows: Rows) -> int:
+    width = 1 if rows.values is None else rows.values.shape[1]
+    return min(MAX_ROWS, max(_MIN_ROWS, _MAX_CELLS // width))
+
+
+def _groupings(rows: Rows) -> list[pl.Series]:
+    return [s for s in (rows.label, rows.target) if s is not None and not s.dtype.is_float()]
+
+
+def _distances(rows: Rows) -> list[Floats]:
+    from_centre = np.einsum("ij,ij->i", rows.scores, rows.scores)
+    return [distances for distances in (rows.t2, rows.q, from_centre) if distances is not None]
+
+
+def _lots(numbers: NDArray[np.intp]) -> NDArray[Any]:
     """Scramble row numbers with the finaliser of SplitMix64 (Steele, Lea and Flood 2014)."""
     lots: NDArray[Any] = (numbers.astype(np.uint64) + 1) * np.uint64(0x9E3779B97F4A7C15)
     lots = (lots ^ (lots >> 30)) * np.uint64(0xBF58476D1CE4E5B9)
     lots = (lots ^ (lots >> 27)) * np.uint64(0x94D049BB133111EB)
-    lots ^= lots >> 31
-    return lots
+    return np.asarray(lots ^ (lots >> 31))
 
 
 def _smallest(keys: NDArray[Any], count: int) -> NDArray[np.bool_]:
@@ -113,6 +140,6 @@ def _first_in_each_group(lots: NDArray[np.uint64], groups: pl.Series) -> NDArray
     frame = pl.DataFrame({"lot": lots, "group": groups}).with_row_index("place")
     firsts = frame.group_by("group").agg(pl.col("place").bottom_k_by("lot", _PER_GROUP))
     chosen = np.zeros(len(lots), dtype=bool)
-    if len(firsts) <= MAX_GROUPS:
+    if 0 < len(firsts) <= MAX_GROUPS:
         chosen[firsts["place"].explode().to_numpy()] = True
     return chosen

@@ -37,7 +37,8 @@ def scores(
     if len(shown) == 1:
         return _strip(subject, cloud, shown[0])
     xy = cloud.rows.scores[:, shown]
-    marks = [*ORIGIN, *cloud.points(xy), *cloud.summaries(xy, level), *cloud.labels(xy)]
+    marks = [*ORIGIN, *cloud.points(xy), *cloud.ellipses(xy, level), *cloud.centroids(xy)]
+    marks += cloud.labels(xy)
     x, y = equal_axes(subject.titles(shown), extent(marks))
     notes = [*group_notes(marks, level), *cloud.notes]
     return Chart("Scores", x, y, marks, notes, legend_title=cloud.title, scale=cloud.scale)
@@ -64,7 +65,7 @@ def classes(subject: Subject) -> Chart:
     cuts = np.unique(rule.cuts)
     lines: list[Mark] = [Rule("x", cut, INK) for cut in cuts]
     listed = f", at {' and '.join(map(figure, cuts))}" if len(cuts) <= 3 else ""
-    if len(cuts) > _MOST_RULES:
+    if len(cuts) > _MOST_RULES and len(cloud.categories) == len(rule.classes):
         # Each cut crosses only the two lanes that it parts.
         spans = np.arange(len(rule.cuts))[:, None] + [-0.5, 1.5]
         lines = [
@@ -130,7 +131,7 @@ def _strip(subject: Subject, cloud: Cloud, component: int) -> Chart:
     xy = np.column_stack([cloud.rows.scores[:, component], np.zeros(len(cloud.rows))])
     for lane, group in enumerate(lanes):
         xy[group.index, 1] = lane
-    centroids = [mark for mark in cloud.summaries(xy, None) if isinstance(mark, Points)]
+    centroids = [mark for mark in cloud.centroids(xy) if isinstance(mark, Points)]
     # Steps of the golden ratio spread the points evenly across a lane, with no random jitter.
     ranks = np.argsort(np.lexsort(xy.T))
     xy[:, 1] += 0.64 * (ranks * 0.618034 % 1 - 0.5)

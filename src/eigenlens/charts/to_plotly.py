@@ -4,6 +4,7 @@ import base64
 import html
 import unicodedata
 from collections.abc import Iterable, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -22,7 +23,8 @@ from eigenlens.charts.chart import (
     Points,
     Rule,
 )
-from eigenlens.charts.labels import LEADER, clearance, place
+from eigenlens.charts.groups import SHAPES
+from eigenlens.charts.labels import needs_leader, place
 from eigenlens.charts.rows import Floats
 from eigenlens.charts.text import figure, short, shorten
 
@@ -34,8 +36,8 @@ WIDTHS = (330, 660)
 _TALLEST = 500
 _PIXELS = 96 / 72
 _HALO = "0 0 2px white, 0 0 2px white, 0 0 3px white"
-# plotly has no triangles in 3-D.
-_SOLIDS = {"triangle-up": "diamond", "diamond": "circle-open", "triangle-down": "square-open"}
+# Only three of plotly's shapes read well in 3-D.
+_SOLIDS = dict(zip(SHAPES, cycle(["circle", "diamond", "square"])))
 
 
 class Pool:
@@ -48,8 +50,12 @@ class Pool:
     def numbers(self, values: Floats) -> Any:
         if len(values) == 1:
             return values.tolist()
-        if (key := values.astype("<f8").tobytes()) not in self._places:
-            self._add(key, {"dtype": "f8", "bdata": base64.b64encode(key).decode()})
+        if (key := values.tobytes()) not in self._places:
+            # Single precision halves the page, unless an offset or an extreme unit would ruin it.
+            size = np.abs(values).max(initial=0)
+            dtype = "f4" if 1e-20 < size < 1e20 and np.ptp(values) > size / 100 else "f8"
+            data = base64.b64encode(values.astype(f"<{dtype}").tobytes()).decode()
+            self._add(key, {"dtype": dtype, "bdata": data})
         return {"pooled": self._places[key]}
 
     def texts(self, texts: Sequence[str]) -> Any:
@@ -108,7 +114,7 @@ def convert(chart: Chart, pool: Pool) -> Json:
         "layout": layout,
         "shape": shape,
         # Past this, the chart scrolls sideways on a phone rather than crush its ticks' names.
-        "narrowest": left + max(150, (13 if chart.x.slanted else 0) * len(chart.x.ticks or ())),
+        "narrowest": left + max(150, (11 if chart.x.slanted else 0) * len(chart.x.ticks or ())),
         "tallest": tallest,
         "legend": {"entries": len(entries), "width": _width(names.values(), 12)},
         "labels": [_labels(chart, width - left - 8, shape, tallest) for width in WIDTHS],
@@ -155,7 +161,7 @@ def _traces(mark: Mark, chart: Chart, pool: Pool) -> list[Json]:
                 marker |= {"color": pool.numbers(mark.shades), "coloraxis": "coloraxis"}
             trace = at(mark.x, mark.y, "markers") | {"marker": marker} | hover(mark.hover)
             if mark.z is not None:
-                marker |= {"symbol": _SOLIDS.get(mark.shape, mark.shape), "size": 0.6 * mark.size}
+                marker |= {"symbol": _SOLIDS[mark.shape], "size": 0.6 * mark.size}
                 trace |= {"type": "scatter3d", "z": pool.numbers(mark.z)}
             place = "%{x:.4~g}, %{y:.4~g}" + ("" if mark.z is None else ", %{z:.4~g}")
             return [trace | {"hovertemplate": f"%{{hovertext}}<br>({place})<extra></extra>"}]
@@ -236,7 +242,7 @@ def _labels(chart: Chart, width: float, shape: float | None, tallest: float) -> 
     sides = np.where(np.abs(offsets) > halves / 2, np.sign(offsets), 0).astype(int)
     points = np.hstack([(mark.x, mark.y) for mark in marks]).T[shown]
     hooks = points + (offsets - sides * halves) / frame * (limits[:, 1] - limits[:, 0])
-    far = clearance(offsets, halves) > _PIXELS * 1.5 * LEADER
+    far = needs_leader(offsets / _PIXELS, sizes[shown] / _PIXELS)
     texts, colors, fonts = ([labels[i][part] for i in shown] for part in range(3))
     names: Json = {"x": hooks[:, 0].tolist(), "y": hooks[:, 1].tolist(), "mode": "text"}
     names |= {"text": [escape(str(text)) for text in texts], "hoverinfo": "skip"}

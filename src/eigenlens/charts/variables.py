@@ -66,7 +66,8 @@ def scatter(subject: Subject, variables: Pair = None, level: float | None = 0.95
     pair, cloud = _find(subject, variables) or _most_different(subject), subject.cloud
     xy, titles = _measure(subject, pair), _titles(subject, pair)
     spread, notes = _spread_ties(xy)
-    marks = [*cloud.points(spread), *cloud.summaries(xy, level), *cloud.labels(spread)]
+    marks = [*cloud.points(spread), *cloud.ellipses(xy, level), *cloud.centroids(xy)]
+    marks += cloud.labels(spread)
     reach, notes = extent(marks), [*group_notes(marks, level), *notes, *cloud.notes]
     if subject.standardized:
         (x, y), height, marks = equal_axes(titles, reach), None, [*ORIGIN, *marks]
@@ -88,7 +89,7 @@ def geometry(subject: Subject, variables: Pair = None, level: float = 0.95) -> l
     cos, sin = ellipse.axes[0]
     axes = np.array([[cos, sin], [-sin, cos]])
     tips = axes * ellipse.semi_axes[:, None]
-    radius = 1.1 * max(np.nanmax(np.hypot(*xy.T)), 1.1 * ellipse.semi_axes[0])
+    radius = 1.1 * max(np.nanmax(np.hypot(*xy.T)), 1.2 * ellipse.semi_axes[0])
 
     def view(title: str, titles: list[str], turn: Floats, notes: list[str]) -> Chart:
         (x, y), (rim_x, rim_y) = turn @ tips.T, turn @ outline.T

@@ -10,8 +10,8 @@ from eigenlens.charts.plots import available
 from eigenlens.charts.to_plotly import Json, Pool, convert
 
 # Every view is worked out beforehand, so that the page holds no second copy of the charts' logic.
-# These many leading components give 28 pairs and 10 triples, which cost a few tenths of a second.
-_MOST_OFFERED = {1: 20, 2: 8, 3: 5}
+# A view costs about 3 ms, and these many components give 20 single ones, 22 pairs and 10 triples.
+_MOST_OFFERED, _IN_EVERY_PAIR, _IN_EVERY_TRIPLE = 20, 6, 5
 
 
 @dataclass(frozen=True)
@@ -33,7 +33,7 @@ def figures(subject: Subject, further: Subject, pool: Pool) -> Iterator[Figure]:
         name: str, draw: Callable[[Subject, list[int]], Chart], of: Subject, n: int
     ) -> Iterator[Figure]:
         views, choices = [], []
-        for shown in combinations(range(min(of.n_components, _MOST_OFFERED[n])), n):
+        for shown in _choices(min(of.n_components, _MOST_OFFERED), n):
             chart = draw(of, [i + 1 for i in shown])
             unkept = [f"{of.name(i)} was not kept." for i in shown if i >= k]
             views.append(convert(replace(chart, notes=[*chart.notes, *unkept]), pool))
@@ -54,3 +54,10 @@ def figures(subject: Subject, further: Subject, pool: Pool) -> Iterator[Figure]:
     yield from fixed("outliers")
     yield from fixed("heatmap")
     yield from fixed("scatter")
+
+
+def _choices(k: int, n: int) -> list[tuple[int, ...]]:
+    """Return sets of `n` components: all among the leading ones, then neighbours two by two."""
+    leading = min(k, {1: k, 2: _IN_EVERY_PAIR, 3: _IN_EVERY_TRIPLE}[n])
+    later = [(min(i, k - 2), min(i, k - 2) + 1) for i in range(leading, k, 2)] if n == 2 else []
+    return [*combinations(range(leading), n), *later]

@@ -14,7 +14,7 @@ _OFFERED = 4
 
 
 def with_further_components(subject: Subject, model: Model) -> Subject:
-    """Return the subject with a few more components, if that takes no further pass over the data."""
+    """Return the subject with a few more components, if they need no new pass over the data."""
     fit, rows, k = subject.decomposition, subject.cloud.rows, subject.n_components
     wanted = min(_OFFERED, int(np.count_nonzero(fit.spectrum)))
     if not 2 <= k < wanted or subject.rotation or rows.values is None:

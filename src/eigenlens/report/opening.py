@@ -98,7 +98,7 @@ def _groups(analysis: "Analysis") -> Iterator[str]:
         if n_groups > 1 and eta2[best] - chance > _NOTABLE_ETA2 * (1 - chance):
             yield " ".join([f"{label} explains {explained}.", *_separation(subject)])
         elif n_groups > 1:
-            yield f"The groups of {label} hardly differ. At most, they explain {explained}."
+            yield f"On these components the groups of {label} hardly differ: {explained} at most."
     if found := survey.classification:
         yield (
             f"Cuts on PC1 alone give the right {found.column} for "
@@ -110,9 +110,9 @@ def _groups(analysis: "Analysis") -> Iterator[str]:
 def _separation(subject: Subject) -> Iterator[str]:
     """Say which groups have clear space around them, in the space of the leading components."""
     cloud, members = subject.cloud, {}
-    for group in cloud.groups:
+    for group in cloud.categories:
         points, _ = cloud.typical(cloud.rows.scores[:, :_DESCRIBED], group.index)
-        if group.is_category and len(points) > 2:
+        if len(points) > 2:
             members[str(group.name)] = points
     overlapping: set[str] = set()
     for a, b in combinations(members, 2):
@@ -166,7 +166,7 @@ def _listed(names: Sequence[str]) -> str:
     count = max(1, int(np.searchsorted(lengths, _LETTERS)))
     if count >= len(names):
         return _joined([_quoted(name) for name in names])
-    count = min(count, _NAMED)
+    count = min(count, _NAMED - 1)
     return _joined([*map(_quoted, names[:count]), f"{len(names) - count:,} more"])
 
 

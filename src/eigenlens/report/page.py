@@ -32,7 +32,11 @@ def write_report(analysis: "Analysis", path: Path) -> None:
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    pages.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "allow_nan": False}
+    pages.policies["json.dumps_kwargs"] = {
+        "separators": (",", ":"),
+        "allow_nan": False,
+        "ensure_ascii": False,
+    }
     pool, sections = Pool(), analysis.sections()
     subject = analysis.plot.subject
     shown = list(figures(subject, with_further_components(subject, analysis.model), pool))

@@ -10,6 +10,7 @@ const axis = {
   tickfont: { size: 11, color: colors.grey },
   title: { font: { size: 13 }, standoff: 8 },
   exponentformat: "power",
+  minexponent: 6,
 };
 const solidAxis = { ...axis, gridcolor: "#c9ced4" };
 const template = {
@@ -63,7 +64,7 @@ function draw(figure) {
   const layout = unpack(view.layout);
   const margin = layout.margin;
 
-  margin.t = TOOLBAR + (layout.coloraxis ? 56 : 0);
+  margin.t = TOOLBAR + (layout.coloraxis ? 72 : 0);
   if (layout.legend) {
     const columns = Math.max(1, Math.floor((width - 10) / (view.legend.width + 50)));
     layout.legend.entrywidth = view.legend.width + 4;
