@@ -4,7 +4,7 @@ import numpy as np
 import polars as pl
 import pytest
 
-from eigenlens.tables import ReadOptions, RoleOptions, Roles, delimited, open_table, text
+from eigenlens.tables import ReadOptions, RoleOptions, Roles, bulk, delimited, open_table, text
 
 
 class Result(NamedTuple):
@@ -54,7 +54,9 @@ def streamed(monkeypatch):
     monkeypatch.setattr(text, "PIECE_BYTES", 700)
 
 
-@pytest.fixture(params=["whole", "streamed"])
-def either_route(request):
-    if request.param == "streamed":
+@pytest.fixture(params=["whole", "streamed", "streamed as wide"])
+def any_route(request, monkeypatch):
+    if request.param != "whole":
         request.getfixturevalue("streamed")
+    if request.param == "streamed as wide":
+        monkeypatch.setattr(bulk, "WIDE", 1)

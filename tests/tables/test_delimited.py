@@ -17,7 +17,7 @@ from numpy.testing import assert_array_equal
 from eigenlens import InputError
 from eigenlens.tables import bulk, part, text
 
-pytestmark = pytest.mark.usefixtures("either_route")
+pytestmark = pytest.mark.usefixtures("any_route")
 
 N = 90
 _rng = np.random.default_rng(0)

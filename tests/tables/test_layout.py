@@ -6,7 +6,7 @@ from numpy.testing import assert_array_equal
 
 from eigenlens import InputError
 
-pytestmark = pytest.mark.usefixtures("either_route")
+pytestmark = pytest.mark.usefixtures("any_route")
 
 _rng = np.random.default_rng(0)
 FLOATS = _rng.normal(5, 1, (60, 10)).round(3)

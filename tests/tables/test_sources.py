@@ -20,6 +20,7 @@ from eigenlens.tables import (
     ReadOptions,
     RoleOptions,
     arrays,
+    columnar,
     open_new_data,
     open_table,
     table,
@@ -34,6 +35,7 @@ FRAME = pl.DataFrame(X, schema=["a", "b", "c"]).with_columns(g=pl.Series(GROUPS)
 @pytest.fixture(autouse=True)
 def small_blocks(monkeypatch):
     monkeypatch.setattr(typed, "BLOCK_CELLS", 1)
+    monkeypatch.setattr(columnar, "SLICE_CELLS", 1024)
     monkeypatch.setattr(typed, "SURVEY_CELLS", 200)
     monkeypatch.setattr(arrays, "BLOCK_CELLS", 700)
 
@@ -97,6 +99,7 @@ def test_a_stray_word_in_a_sheet_is_placed(tmp_path, read):
 
 WRITERS = {
     "parquet": FRAME.write_parquet,
+    "pq": lambda path: FRAME.write_parquet(path, row_group_size=100),
     "arrow": FRAME.write_ipc,
     "csv": FRAME.write_csv,
     "xlsx": FRAME.write_excel,
@@ -125,7 +128,7 @@ def test_a_missing_file_and_a_folder_of_nothing(tmp_path, read):
         read(tmp_path)
 
 
-@pytest.mark.usefixtures("either_route")
+@pytest.mark.usefixtures("any_route")
 def test_several_files_are_matched_by_name_and_can_be_pickled(tmp_path):
     paths = [tmp_path / "1.csv", tmp_path / "2.parquet", tmp_path / "3.csv"]
     FRAME[:200].write_csv(paths[0])
@@ -159,7 +162,7 @@ def test_a_file_is_kept_only_if_it_is_small(tmp_path, monkeypatch):
         opened, shares = open_table(path), []
         list(opened.batches(shares.append))
         assert opened.in_memory == kept
-        assert shares == [256 / 600, 512 / 600, 1]
+        assert shares == [1 / 3, 2 / 3, 1]
         assert_array_equal(values_of(opened), X)
 
 
@@ -230,7 +233,7 @@ def test_unusable_data_is_refused(data, message, read):
         read(data)
 
 
-@pytest.mark.usefixtures("either_route")
+@pytest.mark.usefixtures("any_route")
 def test_transposing(read_text):
     rows = [f"g{i},about g{i}," + ",".join(map(str, row)) + ",9\n" for i, row in enumerate(X[:50])]
     content = "gene,note,s1,s2,s3,Total\ngroup,,ill,ill,well,\n" + "".join(rows)

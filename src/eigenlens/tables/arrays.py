@@ -66,6 +66,7 @@ class ArrayPart:
         for start in range(0, n_rows, step):
             rows = self._array()[start : start + step]
             rows = rows.toarray() if hasattr(rows, "toarray") else rows
+            rows = np.array(rows) if isinstance(self.source, Path) else rows
             values: Floats = np.asarray(rows if everything else rows[:, columns], dtype=np.float64)
             check_values(values, request, lambda i: f"row {start + i + 1:,} of {self.name}")  # noqa: B023
             texts = {

@@ -1,5 +1,6 @@
 """Read a piece of delimited text with Polars, if that surely gives the careful result."""
 
+import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -11,6 +12,12 @@ from eigenlens.tables.cells import PADDING, Form, Grid
 from eigenlens.tables.dialect import inside_quotes
 from eigenlens.tables.part import Flags, Floats, Request, Rows, frame_of
 from eigenlens.tables.sheet import Sheet
+from eigenlens.tables.text import count_byte
+
+# From this many columns on, a piece has so few rows that it is quicker to read as one column.
+WIDE = 2000
+
+_Parsed = tuple[Floats, list[pl.Series]]
 
 
 @dataclass(frozen=True)
@@ -42,30 +49,65 @@ class BulkReader:
         """Return the requested columns of whole records, or None if anything is unusual."""
         positions = self.sheet.layout.positions
         columns = [positions[name] for name in request.numbers]
-        typed = np.zeros_like(self.plain)
-        typed[columns] = True
-        typed[[positions[name] for name in request.texts]] = False
-        # Polars takes every point for a decimal point.
-        typed &= self.plain & ((self.sheet.notation.point == 1) | (b"." not in data))
-        if (cells := self._split(data, typed)) is None and typed.any():
-            typed[:] = False  # Perhaps the numbers are only padded, or spelled in a new way.
-            cells = self._split(data, typed)
-        if cells is None or (values := self._numbers(cells, columns, typed)) is None:
+        others = [positions[name] for name in request.texts]
+        wide = self.sheet.layout.width >= WIDE
+        parsed = self._by_cells(data, columns, others) if wide else None
+        if (parsed := parsed or self._by_columns(data, columns, others)) is None:
             return None
+        values, cells = parsed
         if not np.isfinite(values).all():
             gaps = np.isnan(values)
             if np.isinf(values).any() or gaps[:, : request.n_required].any():
                 return None
-            if _has_blank_row(cells, np.flatnonzero(gaps.all(axis=1))):
+            blank = rf'\n[ \t\r"{re.escape(self.delimiter)}]*\n'.encode()
+            if gaps.all(axis=1).any() and re.search(blank, b"\n" + data):
                 return None
         known = np.flatnonzero(~np.isnan(self.header[columns]))[:8]
         if len(known) and (values[:, known] == self.header[columns][known]).all(axis=1).any():
             return None  # A header of numbers may have come again.
-        texts = {name: cells[positions[name]].str.strip_chars(PADDING) for name in request.texts}
+        texts = {name: cells[j].str.strip_chars(PADDING) for j, name in enumerate(request.texts)}
         if b'"' in data and any(text.str.contains('^"|\r').any() for text in texts.values()):
             return None  # Polars sees no quote after a space, and keeps a CR within quotes.
         texts = {name: text.replace("", None) for name, text in texts.items()}
         return Rows(values, frame_of(texts, len(values)), done)
+
+    def _by_columns(self, data: bytes, columns: list[int], others: list[int]) -> _Parsed | None:
+        typed = np.zeros_like(self.plain)
+        typed[columns], typed[others] = self.plain[columns], False
+        cells = self._split(data, typed)
+        if typed.any() and (cells is None or self._has_doubtful_point(data, cells, typed)):
+            typed[:] = False  # Perhaps the numbers are only padded, or spelled in a new way.
+            cells = self._split(data, typed)
+        if cells is None or (values := self._numbers(cells, columns, typed)) is None:
+            return None
+        return values, [cells[j] for j in others]
+
+    def _by_cells(self, data: bytes, columns: list[int], others: list[int]) -> _Parsed | None:
+        """Read all cells as one column, which spares Polars its cost for each column."""
+        layout, delimiter = self.sheet.layout, self.delimiter.encode()
+        lines = data.splitlines()
+        if (self.sheet.notation.point[columns] != 1).any() or any(
+            line.count(delimiter) != layout.width - 1 for line in lines
+        ):
+            return None
+        data = b"\n".join([*lines, b""]).replace(delimiter, b"\n")
+        try:
+            schema = {"cells": pl.String}
+            cells = pl.read_csv(data, has_header=False, schema=schema, separator=self.delimiter)[
+                :, 0
+            ]
+        except pl.exceptions.PolarsError:
+            return None
+        if len(cells) != len(lines) * layout.width or not self.plain[columns].all():
+            return None
+        numbers = cells.cast(pl.Float64, strict=False)
+        filled = cells.is_not_null() & cells.ne_missing(self.gap)
+        words = (filled & numbers.is_null()).to_numpy().reshape(len(lines), -1)
+        margins = filled.to_numpy().reshape(words.shape)[:, layout.margins]
+        if words[:, columns].any() or margins.any():
+            return None
+        values = numbers.to_numpy().reshape(words.shape)[:, columns]
+        return values, [cells.gather_every(layout.width, offset=j) for j in others]
 
     def _split(self, data: bytes, typed: Flags) -> list[pl.Series] | None:
         layout, floats = self.sheet.layout, typed.tolist()
@@ -90,8 +132,16 @@ class BulkReader:
         # Polars pads a short row with nulls, so only then are the delimiters worth counting.
         if cells[-1].has_nulls() and self._count_delimiters(data) != len(frame) * (len(cells) - 1):
             return None
-        margins = set(range(layout.width)) - set(layout.positions.values())
-        return None if any((cells[j].str.strip_chars() != "").any() for j in margins) else cells
+        filled = any((cells[j].str.strip_chars() != "").any() for j in layout.margins)
+        return None if filled else cells
+
+    def _has_doubtful_point(self, data: bytes, cells: list[pl.Series], typed: Flags) -> bool:
+        """Return whether Polars may have taken a thousands point for a decimal point."""
+        if (self.sheet.notation.point[typed] == 1).all():
+            return False
+        texts = (column for column in cells if column.dtype == pl.String)
+        in_texts = sum(text.str.count_matches(".", literal=True).sum() for text in texts)
+        return count_byte(data, ".") > in_texts
 
     def _count_delimiters(self, data: bytes) -> int:
         chars = np.frombuffer(data, np.uint8)
@@ -114,12 +164,3 @@ class BulkReader:
 
 def _stack(columns: Sequence[pl.Series], n_rows: int) -> Floats:
     return pl.DataFrame(columns).to_numpy() if columns else np.empty((n_rows, 0))
-
-
-def _has_blank_row(cells: list[pl.Series], rows: np.ndarray) -> bool:
-    """Return whether any of `rows`, whose numbers are all missing, has no text either."""
-    blank = np.ones(len(rows), dtype=bool)
-    for column in cells if len(rows) else []:
-        if column.dtype == pl.String:
-            blank &= (column.gather(rows).fill_null("").str.strip_chars(PADDING) == "").to_numpy()
-    return bool(blank.any())

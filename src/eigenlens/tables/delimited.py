@@ -17,7 +17,7 @@ from eigenlens.tables.sheet import GridPart, Sheet, open_sheet
 from eigenlens.tables.text import TextFile, count_byte
 
 # The survey starts from this much text, and a file no longer is read in one careful pass.
-HEAD_BYTES = 2**19
+HEAD_BYTES = 2**18
 # Totals and footnotes are looked for in this much of the end, and in at least so many lines.
 TAIL_BYTES, _TAIL_LINES = 2**14, 6
 _LINE_END = re.compile(rb"\r\n|\r|\n|\Z")
@@ -67,14 +67,20 @@ class DelimitedPart:
     def _blocks(self, request: Request) -> Iterator[Rows]:
         def attempt(piece: tuple[bytes, float]) -> tuple[bytes, float, Rows | None, int]:
             data, done = self.dialect.squeeze(piece[0]), piece[1]
-            if b"\n" not in data:
-                data = data.replace(b"\r", b"\n")
-            if done == 1 or (rows := self.bulk.read(data, request, done)) is None:
-                return data, done, None, len(data.splitlines())
-            return data, done, rows, count_byte(data, "\n") if b'"' in data else len(rows.values)
+            if done == 1:
+                return data, done, None, 0
+            if (rows := self.bulk.read(data, request, done)) is not None:
+                n_lines = count_byte(data, "\n") if b'"' in data else len(rows.values)
+                return data, done, rows, n_lines
+            lines = data.splitlines()
+            # Polars knows neither lone CRs nor blank lines. Within quotes they are text, though.
+            if not any(line.count(b'"') % 2 for line in lines):
+                tidy = b"\n".join([*filter(None, lines), b""])
+                rows = self.bulk.read(tidy, request, done) if tidy != data else None
+            return data, done, rows, len(lines)
 
         line = self.sheet.layout.first_line
-        for data, done, rows, n_lines in read_ahead(attempt, self._pieces()):
+        for data, done, rows, n_lines in read_ahead(attempt, self._pieces(), depth=2):
             if rows is None:
                 with self.file.decoding():
                     lines, cells = self.dialect.split(data.decode(), line, self.name)
@@ -87,7 +93,7 @@ class DelimitedPart:
         """Yield the text below the header. Only its last few lines come with a share of 1."""
         to_skip = self.sheet.layout.first_line - 1
         # Each column of each piece has a cost of its own, so wide tables take more at a time.
-        size = text.PIECE_BYTES * min(1 + self.sheet.layout.width // 2000, 4)
+        size = text.PIECE_BYTES * (2 if self.sheet.layout.width > 300 else 1)
         held, held_done = b"", 0.0
         for data, done in self.file.pieces(size):
             start = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)

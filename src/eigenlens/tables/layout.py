@@ -23,6 +23,7 @@ class Layout:
 
     positions: dict[str, int]  # of each column among the cells of a row
     unnamed: set[str]
+    margins: list[int]  # the positions that have neither a name nor values
     width: int  # the usual number of cells in a row
     first_line: int  # of the data
     above: list[list[str]]  # the rows before the data, which joined files repeat
@@ -75,6 +76,7 @@ def find_layout(
     return Layout(
         positions=dict(zip(names, kept, strict=True)),
         unnamed={name for name, old in zip(names, given, strict=True) if not old},
+        margins=sorted(set(range(width)) - set(kept)),
         width=width,
         first_line=int(grid.lines[start]),
         above=[grid.row(i) for i in range(start) if told is None or rows.words[i]],

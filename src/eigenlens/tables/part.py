@@ -22,8 +22,6 @@ U = TypeVar("U")
 MAX_COLUMNS = 1_000_000
 # The fewest rows that a survey looks at, however wide they are.
 SURVEY_ROWS = 12
-# Blocks being read while the caller works on the last. More only cost memory on few cores.
-_BLOCKS_AHEAD = 2
 
 
 @dataclass
@@ -114,13 +112,13 @@ def distinct_names(names: Iterable[str]) -> list[str]:
     return result
 
 
-def read_ahead(read: Callable[[T], U], pieces: Iterable[T]) -> Iterator[U]:
-    """Yield `read(piece)` in order, working on the next pieces while the caller uses this one."""
-    with ThreadPoolExecutor(_BLOCKS_AHEAD) as pool:
+def read_ahead(read: Callable[[T], U], pieces: Iterable[T], depth: int) -> Iterator[U]:
+    """Yield `read(piece)` in order, working on `depth` more while the caller uses this one."""
+    with ThreadPoolExecutor(depth) as pool:
         pending: deque[Future[U]] = deque()
         for piece in pieces:
             pending.append(pool.submit(read, piece))
-            if len(pending) > _BLOCKS_AHEAD:
+            if len(pending) > depth:
                 yield pending.popleft().result()
         while pending:
             yield pending.popleft().result()

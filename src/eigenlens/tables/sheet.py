@@ -44,8 +44,7 @@ class Sheet:
         grid = grid.keep(~skip)
         if last:
             grid = without_closing_rows(grid, self.numeric, needed, self.place, self.notes)
-        margins = np.ones(grid.width, dtype=bool)
-        margins[list(self.layout.positions.values())] = False
+        margins = [*self.layout.margins, *range(self.layout.width, grid.width)]
         outside = grid.filled[:, margins].any(axis=1) | (grid.lengths > grid.width)
         for i in where(outside | (grid.lengths < needed))[:1]:
             n_cells = int(grid.lengths[i])

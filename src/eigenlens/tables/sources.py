@@ -13,10 +13,11 @@ import numpy as np
 
 from eigenlens.errors import InputError
 from eigenlens.tables.arrays import open_array
+from eigenlens.tables.columnar import scan
 from eigenlens.tables.delimited import open_delimited
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Part, Survey
-from eigenlens.tables.typed import open_columnar
+from eigenlens.tables.typed import open_typed
 
 if TYPE_CHECKING:
     from eigenlens.tables.frames import Library
@@ -125,5 +126,5 @@ def _open_file(
     # A text file may well begin with a column called PAR1.
     parquet = magic.startswith(b"PAR1") and magic[4:5] not in b"\t\r\n ,;|_.0123456789"
     if parquet or magic.startswith(b"ARROW1\0"):
-        return open_columnar(path, name, parquet, root)
+        return open_typed(scan(path, parquet, root), name)
     return open_delimited(path, name, options)

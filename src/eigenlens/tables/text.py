@@ -17,8 +17,8 @@ from eigenlens.errors import InputError
 
 # A million columns of 17-digit numbers need 25 MB.
 MAX_LINE_BYTES = 64 * 2**20
-# Large enough to hide the cost of a call into Polars, small enough to stay near the cache.
-PIECE_BYTES = 8 * 2**20
+# From 2 to 8 MB took the same time, and smaller pieces take less memory.
+PIECE_BYTES = 3 * 2**20
 # The first accent of one real file came after 129 KB.
 _ENCODING_SAMPLE = 4 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
@@ -61,6 +61,8 @@ class TextFile:
         total, rest = self.path.stat().st_size, b""
         with _unpacked(self.path, self.name) as (stream, raw):
             while data := stream.read(max(size, len(rest))):
+                # This mostly ends a record, which saves cutting and joining the piece again.
+                data += stream.readline(size // 8)
                 last = not stream.peek(1)
                 if self.encoding != "utf-8":
                     with self.decoding():

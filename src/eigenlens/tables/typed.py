@@ -2,16 +2,14 @@
 
 import re
 from collections.abc import Iterator
-from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import partial
-from pathlib import Path
 
 import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.tables.cells import Grid
+from eigenlens.tables.columnar import first_rows, reading, slices
 from eigenlens.tables.kinds import column_kinds, column_units
 from eigenlens.tables.notation import Notation, check_cells, check_values, decide_notation
 from eigenlens.tables.part import (
@@ -25,33 +23,23 @@ from eigenlens.tables.part import (
     check_width,
     frame_of,
     quoted,
-    read_ahead,
     where,
 )
 from eigenlens.tables.roles import has_few_values
 
-# Polars and pyarrow write row groups of 100,000 to a million rows, and a slice costs about as much
-# as the pages it touches, so blocks are large.
-BLOCK_CELLS = 4_000_000
+# Rows are handed on in blocks that stay in the cache while the arithmetic passes over them.
+BLOCK_CELLS = 500_000
 SURVEY_CELLS = 200_000
-
-
-def open_columnar(path: Path, name: str, parquet: bool, root: Path | None) -> tuple[Part, Survey]:
-    """Open a Parquet or Arrow IPC file. Folders like year=2024 below `root` are columns too."""
-    scan = pl.scan_parquet if parquet else pl.scan_ipc
-    frame = scan(path, glob=False, hive_partitioning=False)
-    folders = path.relative_to(root).parts[:-1] if root else ()
-    keys = dict(folder.split("=", 1) for folder in folders if "=" in folder)
-    return open_typed(frame.with_columns(**{k: pl.lit(v) for k, v in keys.items()}), name)
 
 
 def open_typed(frame: pl.DataFrame | pl.LazyFrame, name: str) -> tuple[Part, Survey]:
     """Survey a frame by its types, and its text columns by what they say."""
-    with _reading(name):
+    with reading(name):
         schema = frame.collect_schema()
         check_width(name, len(schema))
         n_rows = frame.lazy().select(pl.len()).collect().item()
-        head = _slice(frame, 0, max(SURVEY_CELLS // max(len(schema), 1), SURVEY_ROWS))
+        n = max(SURVEY_CELLS // max(len(schema), 1), SURVEY_ROWS)
+        head = first_rows(frame, n, n_rows) if isinstance(frame, pl.LazyFrame) else frame.head(n)
     if not n_rows:
         raise InputError(f"{name} has no rows.\nGive a table with one row for each sample.")
     part = TypedPart(name, frame, n_rows)
@@ -85,14 +73,16 @@ class TypedPart:
         # By position, as Polars takes a name like ^a.*$ for a pattern.
         positions = {name: j for j, name in enumerate(self.frame.collect_schema())}
         frame = self.frame.select(pl.nth([positions[name] for name in names]))
-        step = max(BLOCK_CELLS // len(names), 256)
-        return read_ahead(partial(self._block, frame, request, step), range(0, self.n_rows, step))
+        # Each column of each block has a cost of its own, so wide tables take more at a time.
+        step, start = max(BLOCK_CELLS * min(1 + len(names) // 100, 8) // len(names), 256), 0
+        for rows in (
+            [frame] if isinstance(frame, pl.DataFrame) else slices(frame, self.n_rows, self.name)
+        ):
+            for block in rows.iter_slices(step):
+                yield self._convert(block, request, start)
+                start += len(block)
 
-    def _block(
-        self, frame: pl.DataFrame | pl.LazyFrame, request: Request, step: int, start: int
-    ) -> Rows:
-        with _reading(self.name):
-            block = _slice(frame, start, step)
+    def _convert(self, block: pl.DataFrame, request: Request, start: int) -> Rows:
         columns = {column.name: column for column in block.get_columns()}
         numbers = pl.DataFrame([self._numbers(columns[name], start) for name in request.numbers])
         values = _floats(numbers) if request.numbers else np.empty((len(block), 0))
@@ -156,22 +146,7 @@ def _kind(dtype: pl.DataType) -> Kind:
 
 
 def _floats(frame: pl.DataFrame) -> Floats:
-    if all(dtype == pl.Float64 for dtype in frame.dtypes):
-        return frame.to_numpy()
-    return frame_of(
-        {column.name: column.cast(pl.Float64) for column in frame}, len(frame)
-    ).to_numpy()
-
-
-def _slice(frame: pl.DataFrame | pl.LazyFrame, start: int, length: int) -> pl.DataFrame:
-    rows = frame.slice(start, length)
-    return rows.collect() if isinstance(rows, pl.LazyFrame) else rows
-
-
-@contextmanager
-def _reading(name: str) -> Iterator[None]:
-    try:
-        yield
-    except (pl.exceptions.PolarsError, pl.exceptions.PanicException, OSError) as error:
-        cause = str(error).strip().partition("\n")[0]
-        raise InputError(f"{name} cannot be read: {cause}.\nCopy or write it again.") from error
+    # Mixed types would meet in one that may hold neither exactly.
+    if len(set(frame.dtypes)) > 1 or not frame.dtypes[0].is_float():
+        frame = frame_of({column.name: column.cast(pl.Float64) for column in frame}, len(frame))
+    return frame.to_numpy().astype(np.float64, copy=False)
