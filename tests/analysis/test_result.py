@@ -146,3 +146,13 @@ def test_bad_input_is_refused_with_its_cause(data, options, cause):
 def test_an_option_under_another_name_is_pointed_out(name):
     with pytest.raises(TypeError, match="Did you mean 'components'"):
         analyze(IRIS, **{name: 2})
+
+
+@pytest.mark.parametrize("label", ["species", "petal_width"])
+def test_a_label_typed_as_na_is_a_gap_but_is_written_as_typed(tmp_path, label):
+    gappy = pl.read_csv(IRIS).with_columns(pl.when(pl.int_range(150) % 9 > 0).then(label))
+    gappy.write_csv(tmp_path / "d.csv", null_value="NA")
+    result, expected = analyze(tmp_path / "d.csv", label=label), analyze(gappy, label=label)
+    assert_allclose(numbers(result.supplementary), numbers(expected.supplementary))
+    assert result.groups.height == expected.groups.height
+    assert result.scores[label][0] == "NA"

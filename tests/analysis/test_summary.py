@@ -119,5 +119,20 @@ def test_long_names_stay_whole_and_follow_their_numbers():
     names = [
         f"How satisfied are you with the {t} at the branch that you visit most?" for t in topics
     ]
-    text = str(analyze(pl.read_csv(IRIS, new_columns=names)))
+    text = str(analyze(pl.read_csv(IRIS, new_columns=[*names, "species"])))
     assert f"-0.46  0.88            99%  {names[1]}" in text
+
+
+def test_a_contrast_among_many_columns_shows_both_its_ends():
+    random = np.random.default_rng(0)
+    slopes = np.r_[np.full(10, 3.0), np.zeros(29), -2]
+    values = np.outer(random.normal(size=500), slopes) + 0.1 * random.normal(size=(500, 40))
+    assert "V40 (-" in words(analyze(values, components=1, standardize=False))
+
+
+def test_a_column_that_dominates_through_its_units_is_named():
+    frame = pl.read_csv(IRIS).with_columns(pl.col("sepal_width") * 1000)
+    assert "sepal_width alone has >99.9% of the variance" in words(
+        analyze(frame, standardize=False)
+    )
+    assert "alone" not in words(analyze(frame))

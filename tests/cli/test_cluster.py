@@ -3,6 +3,8 @@ import polars as pl
 import pytest
 from numpy.testing import assert_allclose
 
+from eigenlens.engine import PartsSource
+
 distributed = pytest.importorskip("distributed")
 
 
@@ -39,3 +41,13 @@ def test_a_cluster_gives_the_answer_of_one_file_on_one_machine(cli, scheduler, g
         assert remote[key] == local[key]
     assert_allclose(remote["eigenvalues"], local["eigenvalues"], rtol=1e-8)
     assert_allclose(pl.read_csv("remote.csv")["PC1"], pl.read_csv("local.csv")["PC1"], atol=1e-7)
+
+
+def test_a_cluster_that_is_lost_part_way_is_explained(refused, scheduler, monkeypatch):
+    def lose(*_):
+        raise distributed.client.FutureCancelledError("part", "scheduler-connection-lost")
+
+    monkeypatch.setattr(PartsSource, "reduce", lose)
+    assert "lost its scheduler" in refused(
+        "fit", "iris.csv", "--scheduler", scheduler, "--scores", "s.csv"
+    )

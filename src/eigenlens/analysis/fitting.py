@@ -72,8 +72,18 @@ def _source(reader: Reader, options: Options) -> Iterator[Callable[[str], Source
         )
     reader.progress("Fitting on the cluster", None)
     with connect(options.scheduler) as client:
+        from concurrent.futures import CancelledError
+
+        from distributed import KilledWorker
+
         readers = [partial(blocks_of, part) for part in table.parts]
-        yield lambda _: PartsSource(readers, len(table.roles.measurements), client)
+        try:
+            yield lambda _: PartsSource(readers, len(table.roles.measurements), client)
+        except (CancelledError, KilledWorker) as error:
+            raise InputError(
+                f"the cluster at {options.scheduler} lost its scheduler or its workers part-way.\n"
+                "See their logs, and run this again."
+            ) from error
 
 
 def _decompose(source: Source, reader: Reader, options: Options) -> Model:

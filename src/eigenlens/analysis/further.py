@@ -87,7 +87,9 @@ def _contributions(found: Findings, extent: Extent) -> Iterator[str | Grid]:
     if found.model.n_components:
         parts, shown = found.contributions, _leading_variables(found, _INTERVALS_ACROSS, extent)
         yield "Each measurement's share of each component."
-        yield _grid(found, {found.model.names[i]: parts[i] for i in shown}, ".1%", extent)
+        # One more decimal for every tenfold of measurements keeps an even share visible.
+        form = f".{max(len(str(len(parts))) - 1, 1)}%"
+        yield _grid(found, {found.model.names[i]: parts[i] for i in shown}, form, extent)
 
 
 def _related(found: Findings, extent: Extent) -> Iterator[str | Grid]:

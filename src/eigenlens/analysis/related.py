@@ -13,11 +13,14 @@ from eigenlens.model import Model
 from eigenlens.model.scoring import Scored
 from eigenlens.stats import threshold
 from eigenlens.stats.supplementary import CategorySums, NumericSums, category_sums, numeric_sums
+from eigenlens.tables.cells import MISSING
 
 # A label with more distinct numbers than this is a quantity; months and ratings are groups.
 _MOST_CODES = 12
 # Each level holds a row of sums, and a column with more levels than this is an identifier.
 MAX_LEVELS = 1000
+# "None" is a gap among numbers, but a real group among treatments.
+_NO_GROUP = [word for word in MISSING if word != "none"]
 
 
 @dataclass
@@ -154,8 +157,9 @@ def as_numbers(column: pl.Series) -> pl.Series:
 
 
 def as_text(column: pl.Series) -> pl.Series:
-    """Return a column as the names of groups."""
-    return (column.fill_nan(None) if column.dtype.is_float() else column).cast(pl.String)
+    """Return a column as the names of groups. A row marked NA or the like is in none."""
+    text = column.cast(pl.String)
+    return text.set(text.str.to_lowercase().is_in(_NO_GROUP).fill_null(False), None)
 
 
 def _class_type(dtype: pl.DataType) -> str:

@@ -33,9 +33,11 @@ class Extent(NamedTuple):
 
 # The brief summary of any table stays within two screens.
 BRIEF = Extent(names=16, eigenvalues=10, components=6, variables=30, strongest=5, rows=5)
-FULL = Extent(names=100, eigenvalues=50, components=10, variables=100, strongest=20, rows=25)
+FULL = Extent(names=100, eigenvalues=25, components=10, variables=100, strongest=10, rows=25)
 # The first components left out show how sharp the cut is.
 _PAST_THE_CUT = 2
+# A column with this share of the variance is the first component, most often through its units.
+_DOMINANT = 0.8
 
 
 def headline(found: Findings) -> str:
@@ -118,6 +120,10 @@ def _scaling(found: Findings) -> str:
         (False, True): "not centred, and scaled to a mean square of 1",
         (False, False): "neither centred nor scaled, so variance means mean square",
     }[options.center, options.standardize]
+    shares = found.fit.column_variances / found.fit.total_variance
+    if not options.standardize and len(shares) > 2 and shares.max() > _DOMINANT:
+        largest = found.model.names[shares.argmax()]
+        text += f"; {largest} alone has {percent(shares.max())} of the variance"
     return text if options.ddof == 1 else f"{text}; divisor {divisor(options.ddof)}"
 
 
@@ -204,15 +210,24 @@ def loadings_section(found: Findings, extent: Extent) -> Section:
     else:
         rows = []
         for index, title in enumerate(titles):
-            top = strongest(loadings[:, index], extent.strongest)
+            top = _both_ends(loadings[:, index], extent.strongest)
             cells = zip(top, loading_cells(found, loadings[top, index, None]), strict=True)
             if rotation:
                 title += f" ({percent(found.variances[index] / found.fit.total_variance)})"
             rows.append([title, ", ".join(f"{model.names[i]} ({cell})" for i, (cell,) in cells)])
-        parts = [f"{meaning} The strongest {extent.strongest} of {p:,}:", Grid([], rows)]
+        parts = [f"{meaning} The strongest of {p:,}:", Grid([], rows)]
     if k > len(titles) or p > extent.variables:
         parts.append("--loadings FILE writes them all.")
     return Section(f"Loadings, after {rotation.method} rotation" if rotation else "Loadings", parts)
+
+
+def _both_ends(loadings: Array, count: int) -> list[int]:
+    """Return the strongest measurements and, if the component is a contrast, its other end."""
+    top = strongest(loadings, count)
+    aligned = loadings * np.sign(loadings[top[0]])
+    if aligned[top].min() > 0 and aligned.min() < -aligned.max() / 2:
+        top.append(int(aligned.argmin()))
+    return top
 
 
 def loading_cells(found: Findings, loadings: Array) -> list[list[str]]:

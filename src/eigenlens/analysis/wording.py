@@ -7,7 +7,7 @@ import numpy as np
 from eigenlens.engine import Array
 
 # The room that a list allows for each name, on average.
-_NAME_LENGTH = 20
+_NAME_LENGTH = 16
 
 
 def counted(count: int, noun: str, plural: str = "") -> str:
@@ -45,8 +45,8 @@ def listing(items: Sequence[str], most: int) -> str:
 
 def listed_names(names: Sequence[str], most: int) -> str:
     """Return a list of columns, with the middle of a long one left out."""
-    if len(names) > 3 and (len(names) > most or sum(map(len, names)) > most * _NAME_LENGTH):
-        lengths = np.cumsum([len(name) for name in names[: min(most // 4, len(names) - 3)]])
-        first = max(int(np.count_nonzero(lengths <= most * _NAME_LENGTH / 2)), 1)
+    room, lengths = most * _NAME_LENGTH, np.cumsum([len(name) + 2 for name in names])
+    if len(names) > 3 and lengths[-1] > room:
+        first = int(np.clip(np.count_nonzero(lengths <= room / 4), 1, len(names) - 3))
         names = [*names[:first], "...", names[-1]]
     return ", ".join(names)

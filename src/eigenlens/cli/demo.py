@@ -26,6 +26,6 @@ def run_demo(folder: Path) -> None:
         (draft / "CREDIT.txt").write_text(IRIS_CREDIT + "\n", encoding="utf-8")
     show(analysis.summary())
     tell(
-        f"\nWrote the data, the charts and the report into {folder}/. Open {report}.\n"
+        f"\nWrote the data and the charts into {folder}/. Open {report}.\n"
         "For a table of your own:  eigenlens fit FILE --report report.html"
     )
