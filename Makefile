@@ -15,6 +15,13 @@ lint: .venv/.installed-dev
 	$(BIN)/mypy
 	$(BIN)/lint-imports
 
+# A pinned OpenBLAS kernel would slow every contender, and uncached bytecode every start-up.
+bench: .venv/.installed-bench
+	for suite in arrays commands statistics; do \
+		env -u OPENBLAS_CORETYPE -u OPENBLAS_L2_SIZE -u PYTHONDONTWRITEBYTECODE \
+			$(BIN)/python -m benchmarks.$$suite || exit; \
+	done
+
 $(BIN)/python:
 	$(PYTHON) -m venv .venv
 
@@ -25,3 +32,7 @@ $(BIN)/python:
 .venv/.installed-dev: pyproject.toml | $(BIN)/python
 	$(BIN)/python -m pip install --quiet --editable '.[dev]'
 	touch $@ .venv/.installed
+
+.venv/.installed-bench: pyproject.toml | $(BIN)/python
+	$(BIN)/python -m pip install --quiet --editable '.[bench]'
+	touch $@

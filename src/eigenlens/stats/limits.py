@@ -78,34 +78,37 @@ def _t2_limits(decomposition: Decomposition, tail: float) -> tuple[float | None,
 def _q_limits(
     decomposition: Decomposition, source: Source, tail: float
 ) -> tuple[float | None, float | None]:
-    first, second = _discarded_sums(decomposition, source)
-    if not first:
+    leftover, concentration = _discarded(decomposition, source)
+    if not leftover:
         return None, None
     n, p = decomposition.n_samples, len(decomposition.mean)
-    fitted = _box_limit(first, second, tail)
+    fitted = _box_limit(leftover, concentration, tail)
     if decomposition.n_rows <= _FEW_ROWS and fits_in_memory(32 * decomposition.n_rows * p):
-        return fitted, _cross_validated_limit(decomposition, source, first, tail)
+        return fitted, _cross_validated_limit(decomposition, source, leftover, tail)
     # A new row also meets the errors in the mean, the components and the scales. Sampling
     # spreads the discarded eigenvalues, which overstates the variance of Q.
     k = int(np.count_nonzero(decomposition.variances))
     free = max(n - k - 1, 1)
     growth = ((n - 1) / free) ** 2 * (n + 1) / n * (n - decomposition.ddof) / (n - 1)
     growth *= 1 if decomposition.scale is None else 1 + 2 / n
-    second = max(second - first**2 / free, first**2 / (p - k))
-    return fitted, growth * _box_limit(first, second, tail)
+    concentration = max(concentration - 1 / free, 1 / (p - k))
+    return fitted, growth * _box_limit(leftover, concentration, tail)
 
 
-def _discarded_sums(decomposition: Decomposition, source: Source) -> tuple[float, float]:
-    """Return the sums of the discarded eigenvalues and of their squares."""
+def _discarded(decomposition: Decomposition, source: Source) -> tuple[float, float]:
+    """Return the sum of the discarded eigenvalues, and that of their squared shares of it."""
     k, spectrum = len(decomposition.variances), decomposition.spectrum
     if len(spectrum) >= min(decomposition.n_rows, len(decomposition.mean)):
-        return float(spectrum[k:].sum()), float(spectrum[k:] @ spectrum[k:])
+        first = float(spectrum[k:].sum())
+        return first, float(np.sum((spectrum[k:] / (first or 1)) ** 2))
     first = decomposition.total_variance - float(decomposition.variances.sum())
     if first <= _ROUNDING * decomposition.total_variance:
         return 0.0, 0.0
     if decomposition.covariance is not None:
         loadings = decomposition.loadings
-        return first, float(np.sum((decomposition.covariance - loadings @ loadings.T) ** 2))
+        return first, float(
+            np.sum(((decomposition.covariance - loadings @ loadings.T) / first) ** 2)
+        )
 
     def summarise(block: Block) -> Array:
         parts = ((distances(decomposition, values)[1], w) for values, w in chunks(block))
@@ -117,14 +120,14 @@ def _discarded_sums(decomposition: Decomposition, source: Source) -> tuple[float
     # The variance of Q is twice the sum of squares, to which sampling adds first² / n.
     weight, total, squares = source.reduce(summarise, add)
     spread = max(squares / weight - (total / weight) ** 2, 0) / 2 + 1 / decomposition.n_samples
-    return first, float(spread * first**2)
+    return first, float(spread)
 
 
-def _box_limit(first: float, second: float, tail: float) -> float:
+def _box_limit(leftover: float, concentration: float, tail: float) -> float:
     """Return the limit of the scaled chi-square that has Q's mean and variance (Box, 1954)."""
     from scipy.special import chdtri
 
-    return second / first * float(chdtri(first**2 / second, tail))
+    return leftover * concentration * float(chdtri(1 / concentration, tail))
 
 
 def _cross_validated_limit(

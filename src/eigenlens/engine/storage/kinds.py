@@ -60,13 +60,17 @@ def namespace(values: Matrix) -> Any:
 
 
 def host(values: Matrix) -> Array:
-    """Return `values` as a NumPy array of its own dtype."""
+    """Return `values` as a NumPy array of its own precision."""
     if type(values) is np.ndarray:
         return values
     if is_dense(values) or is_dask(values):
         return np.asarray(values)
     if is_sparse(values):
         return np.asarray(values.toarray())
+    if result_precision(values) is np.float32:
+        # NumPy has no bfloat16.
+        xp = namespace(values)
+        values = xp.astype(values, xp.float32, copy=False)
     return np.from_dlpack(values, device="cpu")
 
 
