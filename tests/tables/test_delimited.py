@@ -127,6 +127,12 @@ FORMS = {
     "unlabelled total": CLEAN + f",{SUMS}\n",
     "total in another language": CLEAN + f"Yhteensä,{SUMS}\n",
     "footnotes": CLEAN + "Total:,1,2,3\n\nSource: the survey office\n* estimated,,,\n",
+    "subtotals": insert("Subtotal,1,2,3", 88) + "Total,1,2,3\n",
+    "total on top": insert("Total,1,2,3", 1),
+    "mean with a long label": CLEAN + "Average of all sites,1,2,3\n",
+    "count of rows": CLEAN + "(90 rows)\n",
+    "questions below the names": insert("Where?,How wide?,How much more?,How heavy?", 1),
+    "three header rows": insert("day,,,", 2, insert("Ticker,A,A,A", 1)),
     "closing details": CLEAN + "\nRows exported,90\n",
 }
 
@@ -169,6 +175,13 @@ FAULTS = {
     "data.csv is empty": " \n\n",
     "no data rows below the header": "a,b,c\n",
     "no numeric column": "a,b\nx,y\nz,w\n",
+    "not text in utf-8.\n.*utf-16-le": CLEAN.replace("ü", "u")
+    .replace("è", "e")
+    .encode("utf-16-le"),
+    "line 1 of data.csv has 5 names": table(" ", header=("site name", *NAMES)),
+    '"width" holds text, such as .*± 0.1': re.sub(r"(?m)^([^,]+,[\d.]+)", r"\1 ± 0.1", CLEAN),
+    "line 2 of data.csv looks like a second header": "a,b,c,d\n400,410,420,430\n"
+    + "1,2,1,3\n2,1,1,2\n" * 40,
     "is damaged": gzip.compress(CLEAN.encode())[:-40],
     "is not text in .*\n.*--encoding": bytes(range(256)) * 9,
 }
@@ -186,6 +199,20 @@ def test_one_typed_comma_does_not_rescale_a_column(read_text):
     expected[69, 0] = 5.1
     assert_array_equal(read_text(with_cell("5,1", table(";"), ";")).values, expected)
     assert_array_equal(read_text(with_cell("5.1", GERMAN, ";")).values, expected)
+
+
+@pytest.mark.parametrize("sep", [",", ";", "\t"])
+def test_one_typed_comma_does_not_turn_three_decimals_into_thousands(sep, read_text):
+    x = np.random.default_rng(2).uniform(2, 9, (60, 3)).round(3)
+    rows = [[f"{value:.3f}" for value in row] for row in x]
+    rows[4][0], x[4, 0] = '"5,1"', 5.1
+    assert_array_equal(read_text("".join(sep.join(r) + "\n" for r in ["abc", *rows])).values, x)
+
+
+def test_one_typed_comma_does_not_turn_thousands_into_decimals(read_text):
+    rows = [f'"{1000 + 37 * i:,}",{i * i % 7}.5\n' for i in range(60)]
+    with pytest.raises(InputError, match="--decimal"):
+        read_text('a,b\n"5,1",1\n' + "".join(rows))
 
 
 @pytest.mark.parametrize(
@@ -280,6 +307,12 @@ def test_the_encoding_is_noted_unless_it_is_utf8(read_text):
     assert read_text(FORMS["BOM"]).notes == ""
 
 
+@pytest.mark.parametrize("encoding", ["utf-8", "cp1252", "utf-16"])
+@pytest.mark.parametrize("name", ["°C", "€", "µg/m³", "été à", "™®©", "Ñandú"])
+def test_symbols_in_a_short_file(name, encoding, read_text):
+    assert read_text(f"{name};b\n1,5;2\n3;4\n".encode(encoding)).names == [name, "b"]
+
+
 def test_standard_input(read, monkeypatch):
     monkeypatch.setattr(sys, "stdin", io.TextIOWrapper(io.BytesIO(FORMS["gzip"])))
     assert_array_equal(read("-").values, X)
@@ -328,5 +361,4 @@ def test_regular_files_take_the_fast_route(form, read_text, monkeypatch):
 
     monkeypatch.setattr(bulk.BulkReader, "read", spy)
     read_text(FORMS[form])
-    assert results
-    assert all(rows is not None for rows in results)
+    assert sum(len(rows.values) for rows in results if rows) > N - 10

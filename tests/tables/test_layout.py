@@ -107,3 +107,12 @@ def test_repeated_and_missing_names(read_text):
     result = read_text(lines(FLOATS[:, :5], ["a", "a", "a_2", "", "a"]))
     assert result.names == ["a", "a_3", "a_2", "V4", "a_4"]
     assert_array_equal(result.values, FLOATS[:, :5])
+
+
+def test_a_long_preamble(read, tmp_path, monkeypatch):
+    monkeypatch.undo()
+    preamble = "".join(f"# note {i}, with 3, 4, 5\n@setting {i} on\n" for i in range(300))
+    (tmp_path / "long.csv").write_text(preamble + lines(FLOATS[:, :3], ["a", "b", "c"]))
+    result = read(tmp_path / "long.csv")
+    assert result.names == ["a", "b", "c"]
+    assert_array_equal(result.values, FLOATS[:, :3])

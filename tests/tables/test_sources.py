@@ -277,3 +277,15 @@ def test_rows_return_under_the_callers_own_index(id_):
 def test_new_data_on_its_side_gets_a_hint():
     with pytest.raises(InputError, match="--transpose"):
         open_new_data(FRAME, ["u", "v"])
+
+
+def test_a_far_cell_is_refused_but_far_formatting_is_not(tmp_path, read):
+    for content in (None, "x"):
+        with xlsxwriter.Workbook(tmp_path / f"{content}.xlsx") as book:
+            sheet = book.add_worksheet()
+            for i, row in enumerate([["a", "b"], [1, 2], [4, 3]]):
+                sheet.write_row(i, 0, row)
+            sheet.write("XFD1048576", content, book.add_format({"bold": True}))
+    assert read(tmp_path / "None.xlsx").names == ["a", "b"]
+    with pytest.raises(InputError, match="far outside the table"):
+        read(tmp_path / "x.xlsx")

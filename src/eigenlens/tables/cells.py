@@ -19,7 +19,7 @@ MISSING += ["#div/0!", "#value!", "#ref!", "#num!", "#name?"]
 CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|Rs\.?|kr\.?"
 UNIT = (
     rf"{CURRENCY}|[%‰]|°[CF]?|[kcmµμn]?m[23]?|[kmµμn]?g|[mµμd]?[lL]|[mµμn]?s|min|h|lbs?|oz|ft|mph"
-    r"|[kMG]?(?:Hz|Pa|Wh|B)|[kM]W|m[VA]|kcal|kJ|pp[mb]|dB|[kKM]|bn|[a-zA-Zµμ]{1,4}/[a-zA-Z]{1,3}[23]?"
+    r"|[kMG]?(?:Hz|Pa|Wh)|[kMG]B|[kM]W|m[VA]|kcal|kJ|pp[mb]|dB|[kKM]|bn|[a-zA-Zµμ]{1,4}/[a-zA-Z]{1,3}[23]?"
 )
 PADDING = " \t\r\n\0\ufeff\u00a0\u202f\u200b\u3000"
 _DRESSED = (

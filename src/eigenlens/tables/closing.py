@@ -13,7 +13,7 @@ _SUMMARY = re.compile(
     r"|maximum|variance|st(andar)?d?[ ._]?dev(iation)?|std|summe|gesamt(summe)?|insgesamt"
     r"|mittelwert|durchschnitt|totaux|somme|moyenne|[ée]cart.type|totale|totaal|gemiddelde|suma"
     r"|soma|promedio|média|summa|итого|всего|среднее|合计|合計|总计|平均)"
-    r"( (général|general|result|values?|all|overall))?[\s:.=*]*(\(.*\))?"
+    r"( (général|general|result|values?|overall|(all|of|for|over|across)\b.*))?[\s:.=*]*(\(.*\))?"
 )
 # These are also people, states or trades, so they count only below one of the above.
 _MAYBE_SUMMARY = re.compile(r"(?i)(min|max|s\.?d|sem?|n|cv|var|range|all|media|\d\d%)[\s:.]*")
@@ -43,9 +43,11 @@ def without_closing_rows(
                 note(notes, f"Rows labelled {quoted(label)} recur, so they were kept as data.")
                 break
             end = i
-            if label.lower() == "grand total":
-                # Excel puts this below the subtotals that it inserts.
-                keep &= ~grid.column(j).str.contains(r"(?i)(^sub-?|\s)total$").to_numpy()
+            # Excel calls its subtotals "North Total", and closes them with a grand total.
+            subtotal = (
+                r"(^sub[- ]?|\s)total$" if label.lower() == "grand total" else "^sub[- ]?total"
+            )
+            keep &= ~grid.column(j).str.contains(f"(?i){subtotal}").to_numpy()
         elif not _MAYBE_SUMMARY.fullmatch(label):
             break
     keep[end:] = False
@@ -68,7 +70,7 @@ def without_sum_row(blocks: Iterable[Rows], name: str, notes: list[str]) -> Iter
         return
     row = last.values[-1]
     telling = ~np.isnan(row) & ((row != 0) | (total != 0))
-    matches = np.isclose(total - row, row, rtol=_SUM_TOLERANCE, atol=0)[telling]
+    matches = np.isclose(total / 2, row, rtol=_SUM_TOLERANCE / 2, atol=0)[telling]
     # Among a few small whole numbers, a row can be the sum of the others by chance.
     if n_rows > 5 and len(matches) >= 2 and matches.all() and np.abs(row[telling]).max() > 1:
         note(notes, f"Skipped the last row of {name}, which is the sum of the others.")
@@ -85,10 +87,12 @@ def _sums(values: Floats) -> Floats:
 
 
 def _label(grid: Grid, i: int) -> tuple[str, int]:
-    """Return the first filled cell of row `i` and its position."""
+    """Return the cell that says what row `i` is, and its position."""
     if i == len(grid):
         return "", 0
-    j = int(grid.filled[i].argmax())
+    cells = {j: grid.text[i * grid.width + j] for j in where(grid.form[i] == Form.WORD)[:9]}
+    first = int(grid.filled[i].argmax())
+    j = next((j for j, cell in cells.items() if is_summary(cell)), first)
     return grid.text[i * grid.width + j], j
 
 
@@ -96,7 +100,7 @@ def _is_footnote(grid: Grid, i: int, numeric: Flags, width: int) -> bool:
     label, j = _label(grid, i)
     filled = grid.filled[i]
     if grid.form[i, j] != Form.WORD:
-        return False
+        return bool(re.fullmatch(r"\(?\d+ (rows|records)\)?", label))
     if grid.lengths[i] < width:
         # A row cut short still has its numbers in their columns, and follows the row before.
         set_off = any(_follows_gap(grid, k) for k in range(max(i - 5, 1), i + 1))

@@ -33,6 +33,8 @@ def open_delimited(path: Path, name: str, options: ReadOptions) -> tuple[Part, S
         if enough and done < 1:
             break
     head = head.removeprefix(codecs.BOM_UTF8)
+    if 4 * head.count(0) > len(head):
+        raise text.not_text(name, file.encoding)
     with file.decoding():
         dialect = find_dialect(head.decode(), options.delimiter, name)
     lines, rows = dialect.split(dialect.squeeze(head).decode(), 1, name)

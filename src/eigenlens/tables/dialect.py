@@ -10,18 +10,18 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.tables.part import check_width
+from eigenlens.tables.part import T, check_width
 
 if TYPE_CHECKING:
     from _csv import Reader
 
-_NUMBER = r"[-+−(]?[$€£]?[.,]?\d[\d.,'\u00a0\u202f]*(?:[eE][-+]?\d+)?[%)]?"
+_NUMBER = r"[-+−(]?[$€£]?[.,]?\d[\d.,'\u00a0\u202f]*(?:[eED][-+]?\d+)?[%)]?"
 _LOOKS_NUMERIC = re.compile(rf"\s*{_NUMBER}(?: \d{{3}}(?:[.,]\d+)?)*(?: ?[^\d\s,;|]{{1,4}})?\s*")
 _GLUED = re.compile(rf"\s*{_NUMBER}(\s+(?!\d{{3}}\b){_NUMBER})+\s*")
 _QUOTED = re.compile(r'(?<![^\s,;|])"((?:[^"]|"")*+)"')
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
 _NAMES |= {"comma": ",", "semicolon": ";", "bar": "|", "pipe": "|"}
-# Enough to see past a long preamble, and enough of each line to tell what its cells are.
+# Enough lines for a majority, and enough of each line to tell what its cells are.
 _SNIFF_LINES, _SNIFF_CELLS, _SNIFF_CHARACTERS = 200, 20, 50_000
 
 
@@ -89,17 +89,20 @@ def find_dialect(text: str, delimiter: str | None, name: str) -> Dialect:
             raise InputError(f'--delimiter takes one character, tab or space, not "{delimiter}".')
         return _SPACES if delimiter == " " else Dialect(delimiter)
 
-    lines = io.StringIO(text, newline=None).readlines()[:_SNIFF_LINES]
-    lines = [line for line in lines if not line.startswith("#")]
+    lines = [line for line in io.StringIO(text, newline=None) if not line.startswith("#")]
     check_width(name, max((line.count(c) + 1 for line in lines[:3] for c in "\t;|,"), default=0))
-    n_lines = max(3, int(np.searchsorted(np.cumsum([*map(len, lines)]), _SNIFF_CHARACTERS)))
     # What is within quotes says nothing of the delimiter, except by being a number or not.
-    text = _QUOTED.sub(lambda cell: "0" if _is_number(cell[1]) else "x", "".join(lines[:n_lines]))
+    text = _QUOTED.sub(lambda cell: "0" if _is_number(cell[1]) else "x", "".join(lines))
+    lines = text.split("\n")
+    n_lines = min(max(len(lines) * _SNIFF_CHARACTERS // max(len(text), 1), 4), _SNIFF_LINES)
+    text = "\n".join(_sample(lines, n_lines))
     # The rarer a character is within cells, the more its presence says.
     dialects = [Dialect(c) for c in "\t;|," if c in text] + [_SPACES] * (
         " " in text or "\t" in text
     )
     fits = [fit for dialect in dialects if (fit := _Fit.of(dialect, text)).width > 1]
+    most_rows = max((fit.rows for fit in fits), default=0)
+    fits = [fit for fit in fits if 4 * fit.rows >= most_rows]
     fits = [fit for fit in fits if fit.numbers] or fits
     if not fits:
         return Dialect(";")
@@ -107,7 +110,10 @@ def find_dialect(text: str, delimiter: str | None, name: str) -> Dialect:
     steadiest = max(fit.steady for fit in fits)
     best, *others = [fit for fit in fits if fit.steady >= 0.7 * steadiest]
     for other in others:
-        if other.numbers > 2.5 * best.numbers or (best.glued and other.numbers >= best.numbers):
+        richer = other.numbers > 2.5 * best.numbers or (
+            best.glued and other.numbers >= best.numbers
+        )
+        if richer and other.rows >= best.rows:
             best = other
     if best.dialect.delimiter == "\t" and "\t\t" in text:
         squeezed = _Fit.of(_TABS, text)
@@ -119,7 +125,7 @@ def find_dialect(text: str, delimiter: str | None, name: str) -> Dialect:
 def usual_width(rows: list[list[str]]) -> int:
     """Return the length of the rows that hold most of the numbers."""
     votes: Counter[int] = Counter()
-    for row in rows[:_SNIFF_LINES]:
+    for row in _sample(rows, _SNIFF_LINES):
         votes[len(row)] += 2 * _count_numbers(row) + (len(row) > 1)
     return max(votes, key=votes.__getitem__, default=1)
 
@@ -155,3 +161,8 @@ def _count_numbers(row: list[str]) -> int:
 
 def _is_number(cell: str) -> bool:
     return len(cell) < 60 and bool(_LOOKS_NUMERIC.fullmatch(cell))
+
+
+def _sample(lines: list[T], n: int) -> list[T]:
+    """Return some of the first lines, for the header, and more of the last, past any preamble."""
+    return lines if len(lines) <= n else lines[: n // 4] + lines[n // 4 - n :]

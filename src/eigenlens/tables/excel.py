@@ -1,5 +1,9 @@
 """Workbooks: choose the sheet that holds the table, and read its cells exactly."""
 
+import fnmatch
+import re
+import zipfile
+import zlib
 from dataclasses import replace
 from pathlib import Path
 from typing import Literal
@@ -9,15 +13,20 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
+from eigenlens.memory import fits_in_memory, require_memory
 from eigenlens.tables.cells import Form, Grid
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Part, Survey, listed, quoted
 from eigenlens.tables.sheet import GridPart, open_sheet
 
+# The peak on a sheet of a million numbers.
+_BYTES_PER_CELL = 170
+
 
 def open_workbook(path: Path, name: str, options: ReadOptions) -> tuple[Part, Survey]:
     """Read the chosen sheet, or else the visible one with the most numbers."""
     try:
+        _check_size(path, name)
         book = fastexcel.read_excel(path.read_bytes())
         titles = book.sheet_names
         if options.sheet is not None:
@@ -29,7 +38,7 @@ def open_workbook(path: Path, name: str, options: ReadOptions) -> tuple[Part, Su
         counts = {title: int(grid.numbers.sum()) for title, grid in grids.items()}
         title = max(counts, key=counts.__getitem__)
         grid = _with_exact_numbers(book, title, grids[title])
-    except fastexcel.FastExcelError as error:
+    except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{name} is not a workbook that can be read: {str(error).splitlines()[0]}.\n"
             "Unpack it, remove its password, or save it again as .xlsx or .csv."
@@ -39,6 +48,29 @@ def open_workbook(path: Path, name: str, options: ReadOptions) -> tuple[Part, Su
     hint = f" {listed(others)} also held numbers: choose with --sheet." if others else ""
     sheet.notes.insert(0, f"Read sheet {quoted(title)} of {name}.{hint}")
     return GridPart(name, sheet.notes, sheet, body), survey
+
+
+def _check_size(path: Path, name: str) -> None:
+    """Refuse a sheet too large to hold, if only for one far cell: fastexcel would abort."""
+    if not zipfile.is_zipfile(path):
+        return
+    remedy = "Delete the cells far outside the table, or save the table as .csv."
+    with zipfile.ZipFile(path) as book:
+        require_memory(sum(item.file_size for item in book.infolist()), f"Reading {name}", remedy)
+        for item in fnmatch.filter(book.namelist(), "xl/worksheets/*.xml"):
+            with book.open(item) as sheet:
+                declared = re.findall(rb'dimension ref="\w+:([A-Z]+)(\d+)', sheet.read(4096))
+            # The declared size counts cells that are only formatted, so it is no reason to refuse.
+            if not fits_in_memory(_bytes_needed(declared)):
+                filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', book.read(item))
+                require_memory(_bytes_needed(filled), f"Reading {name}", remedy)
+
+
+def _bytes_needed(cells: list[tuple[bytes, bytes]]) -> int:
+    """Return the memory for a sheet that reaches cells such as (b"AB", b"12")."""
+    letters = max((column for column, _ in cells), key=lambda c: (len(c), c), default=b"")
+    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
+    return int(_BYTES_PER_CELL * width * max((int(row) for _, row in cells), default=0))
 
 
 def _find_sheet(wanted: str | int, titles: list[str], name: str) -> str:

@@ -53,11 +53,16 @@ def open_frame(data: Any) -> tuple[Part, Survey, Library] | None:
         return *open_typed(wrapped.to_polars(), _NAME), Library(wrapped.implementation)
 
     native = wrapped.to_native()
-    columns = [_from_pandas(name, column) for name, column in native.items()]
+    dtype, *others = set(native.dtypes) or {None}
+    if not others and isinstance(dtype, np.dtype) and dtype.kind in "iuf":
+        # One call, where a call for each of thousands of columns would outlast the analysis.
+        frame = pl.from_numpy(native.to_numpy(), schema=list(native.columns), orient="row")
+    else:
+        frame = pl.DataFrame([_from_pandas(name, column) for name, column in native.items()])
     if meaningful := index.name is not None or not np.array_equal(index, np.arange(len(index))):
         name = distinct_names([*native.columns, str(index.name or "index")])[-1]
-        columns.insert(0, _from_pandas(name, index.to_flat_index().to_series()))
-    part, survey = open_typed(pl.DataFrame(columns), _NAME)
+        frame.insert_column(0, _from_pandas(name, index.to_flat_index().to_series()))
+    part, survey = open_typed(frame, _NAME)
     survey.index = survey.names[0] if meaningful else None
     return part, survey, Library(wrapped.implementation, index)
 
@@ -73,8 +78,12 @@ def _from_pandas(name: str, column: Any) -> pl.Series:
         return pl.Series(name, column.to_numpy().astype(unit))
     if dtype.kind == "f":
         return pl.Series(name, column.to_numpy(dtype=np.float64, na_value=np.nan))
+    if dtype.name == "category":
+        labels = pl.Series(name, [None, *map(str, dtype.categories)], pl.String)
+        return labels.cast(pl.Categorical).gather(column.cat.codes.to_numpy(dtype=np.int64) + 1)
+    if getattr(dtype, "storage", None) == "pyarrow" and dtype.kind in "OU":
+        return pl.Series(name, column)
     cells = column.astype(object).where(column.notna(), None).tolist()
     if dtype.kind in "biuM":
         return pl.Series(name, cells)
-    text = pl.Series(name, [cell if cell is None else str(cell) for cell in cells], pl.String)
-    return text.cast(pl.Categorical) if dtype.name == "category" else text
+    return pl.Series(name, [cell if cell is None else str(cell) for cell in cells], pl.String)

@@ -17,16 +17,10 @@ _LONG_RUN = 8
 
 def is_numeric_header(grid: Grid, row: int, numeric: Flags) -> bool | None:
     """Compare `row` with the rows below it. Return None if it may well be either."""
-    columns = numeric & grid.numbers[row]
-    x, below = grid.value[row, columns], grid.value[row + 1 :, columns]
-    if len(x) < 2 or not len(below) or np.isinf(x).any():
+    x, below = _row_and_rest(grid, row, numeric)
+    if len(x) < 2 or not len(below):
         return False
-    below = np.where(np.isinf(below), np.nan, below)
-    seen = below[~np.isnan(below)]
-    low, high = np.fmin.reduce(below), np.fmax.reduce(below)
-    # A few rows say little about the range of a column.
-    margin = (high - low) * (0.5 if len(below) >= 10 else 5)
-    apart = len(below) >= 3 and _most((x < low - margin) | (x > high + margin) | np.isnan(low))
+    seen, apart = below[~np.isnan(below)], _apart(x, below)
     whole = bool((x % 1 == 0).all()) and _most(seen % 1 != 0)
     ordered = bool(_ordered(x))
     even = len(x) >= 3 and bool(_even(x)) and not _most(_even(below), 0.5)
@@ -44,6 +38,25 @@ def is_numeric_header(grid: Grid, row: int, numeric: Flags) -> bool | None:
         return True
     counting = even and x[1] - x[0] == 1 and (x[0] == 0 or len(x) >= 5)
     return None if counting or (apart and len(x) >= 3) else False
+
+
+def is_scale(grid: Grid, row: int, numeric: Flags) -> bool:
+    """Return whether `row` is evenly spaced and far from the rows below, as wavelengths are."""
+    x, below = _row_and_rest(grid, row, numeric)
+    return len(x) >= 4 and len(below) >= 10 and bool(_even(x)) and _apart(x, below)
+
+
+def _row_and_rest(grid: Grid, row: int, numeric: Flags) -> tuple[Floats, Floats]:
+    columns = numeric & np.isfinite(grid.value[row])
+    below = grid.value[row + 1 :, columns]
+    return grid.value[row, columns], np.where(np.isinf(below), np.nan, below)
+
+
+def _apart(x: Floats, below: Floats) -> bool:
+    low, high = np.fmin.reduce(below), np.fmax.reduce(below)
+    # A few rows say little about the range of a column.
+    margin = (high - low) * (0.5 if len(below) >= 10 else 5)
+    return len(below) >= 3 and _most((x < low - margin) | (x > high + margin) | np.isnan(low))
 
 
 def _has_corner(grid: Grid, row: int) -> bool:

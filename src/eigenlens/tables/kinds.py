@@ -14,6 +14,8 @@ _DATE = (
     r"(?i)^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}[-/]\d\d$|\d{1,2}:\d\d"
     r"|(\d{1,2}[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ ,-]+\d{2,4}\b)"
 )
+# 5.1*, ~5.1 and 5.1 ± 0.2 cannot be read, but to set their column aside as text would hide that.
+_MARKED_NUMBER = r"^['~≈<>]? ?[-+]?\d+[.,]\d+($|[\s*†(±'])"
 
 
 def column_units(grid: Grid) -> NDArray[np.object_]:
@@ -44,8 +46,9 @@ def column_kinds(grid: Grid, units: NDArray[np.object_]) -> list[Kind]:
     for j in where(n_words > n_numbers):
         words = grid.column(j).filter(word[:, j])
         # Most cells of an assay may say "<0.01", but then its numbers vary more than its words.
-        if len(np.unique(grid.value[number[:, j], j])) <= max(words.n_unique(), 2):
-            kinds[j] = _kind_of_words(words)
+        varied = len(np.unique(grid.value[number[:, j], j])) > max(words.n_unique(), 2)
+        marked = words.filter(words.str.contains(_MARKED_NUMBER)).n_unique() > len(words) / 2
+        kinds[j] = "numbers" if varied or marked else _kind_of_words(words)
     return kinds
 
 

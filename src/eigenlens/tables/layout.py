@@ -1,5 +1,6 @@
 """Find the table among the first rows of a file or sheet: its titles, header and first row."""
 
+import re
 import unicodedata
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -9,7 +10,8 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.tables.cells import Form, Grid
-from eigenlens.tables.header import is_numeric_header
+from eigenlens.tables.closing import is_summary
+from eigenlens.tables.header import is_numeric_header, is_scale
 from eigenlens.tables.kinds import column_kinds, column_units, is_unit
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Flags, distinct_names, listed, where
@@ -31,7 +33,7 @@ class Layout:
 
 
 def find_layout(
-    grid: Grid, width: int, options: ReadOptions, place: Callable[[int], str]
+    grid: Grid, width: int, options: ReadOptions, by_spaces: bool, place: Callable[[int], str]
 ) -> Layout:
     """Return the layout of a grid without blank rows, most of which have `width` cells."""
     told = options.header_line()
@@ -55,10 +57,21 @@ def find_layout(
         notes.append("No header: the columns are called V1, V2, ...")
     else:
         top, start = header, header + 1
-        while start < len(grid) and not options.transpose and rows.is_units(start):
-            notes.append(f"Skipped {place(grid.lines[start])}, taken for units or descriptions.")
+        while start < len(grid) and not options.transpose and rows.describes(start, header):
             start += 1
-        cells = _align(grid, header, start, width, place, notes)
+        if n_skipped := start - header - 1:
+            more = f" and {n_skipped - 1} more" if n_skipped > 1 else ""
+            first = place(grid.lines[header + 1])
+            notes.append(f"Skipped {first}{more}, taken for units, descriptions or totals.")
+        cells = _align(grid, header, start, width, place)
+        if any(cells[width:]):
+            # Between spaces, the spare name is more likely the second word of another.
+            if by_spaces:
+                raise _mismatch(grid, header, width, place)
+            notes.append(
+                f"The header's last name, {listed(cells[width:])}, has no column below it."
+            )
+        cells = cells[:width] + [""] * (width - len(cells))
     if start == len(grid):
         raise InputError(f"there are no data rows below the header on {place(grid.lines[top])}.")
     if top:
@@ -99,7 +112,7 @@ class _Rows:
         self.filled = grid.filled.sum(axis=1)
         self.usual = np.median(body.filled.sum(axis=1)) if len(body) else self.filled.max()
         self.used = int(np.flatnonzero(body.filled.any(axis=0)).max(initial=0)) + 1
-        self.comment = grid.column(0).str.contains(r"^(#|//|%|!)").to_numpy()
+        self.comment = grid.column(0).str.contains(r"^(#|//|%|!|@)").to_numpy()
         self.fits = (grid.lengths >= self.used) & ~grid.filled[:, width:].any(axis=1)
         near = (grid.lengths >= self.used - 1) & (grid.lengths <= width + 1)
         self.wordy = (
@@ -126,9 +139,14 @@ class _Rows:
         if not self.numeric.any():
             return int((2 * self.filled > self.usual).argmax())
         named = where(self.wordy[:start])
-        named = [i for i in named if not self.comment[i]] or named
-        best = max(reversed(named), key=self._merit, default=None)
+        named = [i for i in named if not self.comment[i] or i == start - 1]
+        best = max(reversed(named), key=self._preference, default=None)
         if best is not None and self._is_names(best):
+            if not exists and is_scale(grid, start, self.numeric):
+                raise InputError(
+                    f"{place(grid.lines[start])} looks like a second header, of numbers.\n"
+                    f"Say --header {grid.lines[start]} if it is, or --header yes if it is data."
+                )
             return next(i for i in named if self._is_names(i)) if first else best
         # Group names may stand above a header of years.
         if verdict := is_numeric_header(grid, start, self.numeric):
@@ -157,16 +175,27 @@ class _Rows:
         lone_word = self.filled[i] == 1 and not self.grid.numbers[i].any()
         return bool(self.comment[i] or (lone_word and not self.numbers[i]))
 
-    def is_units(self, i: int) -> bool:
-        """Return whether row `i`, just below the header, describes the columns."""
-        if not self.words[i] or self.numbers[i] >= self.words[i]:
-            return False
-        if self.numbers[i] and (self.grid.value[i, self.numeric & ~self.word[i]] % 1 > 0).any():
+    def describes(self, i: int, header: int) -> bool:
+        """Return whether row `i`, just below the header, holds units or totals and no sample."""
+        grid, cells = self.grid, self.grid.row(i)
+        first = int(grid.filled[i].argmax())
+        if is_summary(cells[first]):
+            return cells[first] not in grid.column(first)[i + 1 :]
+        if not self.words[i]:
+            # A header of several rows may end with one that only names the index.
+            return i > header + 1 and not grid.filled[i, self.numeric].any()
+        if self.numbers[i] >= self.words[i] or (np.modf(grid.value[i])[0] > 0).any():
             return False
         # A word that recurs below, like "n.d.", or that holds a number, like "<0.1", is data.
-        cells, j = self.grid.row(i), int(self.word[i].argmax())
-        recurs = cells[j] in self.grid.column(j)[i + 1 :] and cells[j] != "-"
-        return not recurs and not cells[j].startswith(("<", ">")) and not self.grid.numbers[i, j]
+        j = int(self.word[i].argmax())
+        recurs = cells[j] != "-" and cells[j] in grid.column(j)[i + 1 :]
+        has_id = not self.numeric[first] and re.fullmatch(r"[\w-]*\d", cells[first])
+        return not (recurs or has_id or cells[j].startswith(("<", ">")) or grid.numbers[i, j])
+
+    def _preference(self, i: int) -> tuple[int, bool, bool]:
+        """Rank rows of names: short names before the questions that a survey tool adds."""
+        prose = any(cell.endswith("?") or cell.count(" ") > 4 for cell in self.grid.row(i)[:50])
+        return self._merit(i), not self.comment[i], not prose
 
     def _is_names(self, i: int) -> bool:
         return bool(self.wordy[i]) and self._merit(i) > 0.7 * self.numeric.sum()
@@ -179,9 +208,9 @@ class _Rows:
 
 
 def _align(
-    grid: Grid, header: int, start: int, width: int, place: Callable[[int], str], notes: list[str]
+    grid: Grid, header: int, start: int, width: int, place: Callable[[int], str]
 ) -> list[str]:
-    """Return one cell of the header for each cell of a row."""
+    """Return the cells of the header, each above its column."""
     cells = grid.row(header)[: grid.lengths[header]]
     if cells[0] == "#" and len(cells) > width:
         del cells[0]
@@ -191,13 +220,14 @@ def _align(
         raise _mismatch(grid, header, used, place)
     if len(cells) == width - 1 and len([cell for cell in cells if cell]) < used == width:
         first = grid.column(0)[start:]
-        if first.n_unique() == len(first) and not (grid.value[start:, 0] % 1 > 0).any():
+        if (
+            first.n_unique() == len(first)
+            and not (np.abs(np.modf(grid.value[start:, 0])[0]) > 0).any()
+        ):
             cells.insert(0, "")  # R writes no name above the row names.
         elif grid.numbers[start:, width - 1].any():
             raise _mismatch(grid, header, used, place)
-    if any(cells[width:]):
-        notes.append(f"The header's last name, {listed(cells[width:])}, has no column below it.")
-    return cells[:width] + [""] * (width - len(cells))
+    return cells
 
 
 def _mismatch(grid: Grid, header: int, width: int, place: Callable[[int], str]) -> InputError:

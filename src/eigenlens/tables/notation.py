@@ -73,24 +73,42 @@ def decide_notation(
         return Notation(np.full(grid.width, point), np.full(grid.width, comma), units, truth)
     numeric = np.array([kind == "numbers" for kind in kinds])
     n = {form: (grid.form == form).sum(axis=0) * numeric for form in Form if form >= Form.WHOLE}
-    lean = n[Form.POINT] + n[Form.POINT_GROUPED] - n[Form.COMMA] - n[Form.COMMA_GROUPED]
+    either = n[Form.EITHER_POINT] + n[Form.EITHER_COMMA]
+    lean = n[Form.POINT] - n[Form.COMMA]
+    lean[_is_slip(lean, either)] = 0
     table_lean = lean.sum()
-    if table_lean or delimiter == ",":
-        by_point = np.where(lean, lean, table_lean) >= 0
-        # Among decimals, a lone 5,123 is as likely a slip of the finger as five thousand.
-        grouped = np.where(by_point, n[Form.POINT_GROUPED], n[Form.COMMA_GROUPED]) > 0
-        own_mark = np.where(
-            by_point, n[Form.POINT] + n[Form.EITHER_POINT], n[Form.COMMA] + n[Form.EITHER_COMMA]
+    if _is_slip(table_lean, n[Form.EITHER_COMMA if table_lean > 0 else Form.EITHER_POINT].sum()):
+        table_lean = 0
+    # Nobody types 1,234.5 by accident.
+    lean += (grouping := n[Form.POINT_GROUPED] - n[Form.COMMA_GROUPED])
+    table_lean += grouping.sum()
+
+    if not table_lean and delimiter != ",":
+        # Nothing settles it. 950 above 1.234 is what thousands look like.
+        doubt = (n[Form.WHOLE] > 0) & (lean <= 0) | n[Form.EITHER_COMMA].any()
+        by_comma = delimiter == ";" or n[Form.COMMA].sum() > 1 + n[Form.POINT].sum()
+        commas = np.full(grid.width, _DECIMAL if by_comma else _AMBIGUOUS)
+        return Notation(
+            np.where(doubt & (n[Form.EITHER_POINT] > 0), _AMBIGUOUS, _DECIMAL), commas, units, truth
         )
-        # After semicolons a comma is a decimal mark by custom, so one that is not needs proof.
-        unproven = by_point & (delimiter == ";") & (not n[Form.POINT_GROUPED].any())
-        other = np.where(grouped | ((own_mark == 0) & ~unproven), _THOUSANDS, _AMBIGUOUS)
-        points, commas = np.where(by_point, _DECIMAL, other), np.where(by_point, other, _DECIMAL)
-        return Notation(points, commas, units, truth)
-    # Nothing settles it. 950 above 1.234 is what thousands look like.
-    doubt = (n[Form.WHOLE] > 0) & (n[Form.EITHER_POINT] > 0) | n[Form.EITHER_COMMA].any()
-    commas = np.full(grid.width, _DECIMAL if delimiter == ";" else _AMBIGUOUS)
-    return Notation(np.where(doubt, _AMBIGUOUS, _DECIMAL), commas, units, truth)
+
+    by_point = np.where(lean, lean, table_lean) >= 0
+    # The other mark is for thousands where it is seen to be, or where the column is otherwise
+    # whole. Among decimals, a lone 5,123 is as likely a slip of the finger as five thousand.
+    grouped = np.where(by_point, n[Form.POINT_GROUPED], n[Form.COMMA_GROUPED]) > 0
+    own_either = np.where(by_point, n[Form.EITHER_POINT], n[Form.EITHER_COMMA])
+    whole = n[Form.POINT] + n[Form.COMMA] + own_either == 0
+    # After semicolons a comma is a decimal mark by custom, so one that is not needs proof.
+    unproven = by_point & (delimiter == ";") & (not n[Form.POINT_GROUPED].any())
+    other = np.where(grouped | (whole & ~unproven), _THOUSANDS, _AMBIGUOUS)
+    points, commas = np.where(by_point, _DECIMAL, other), np.where(by_point, other, _DECIMAL)
+    return Notation(points, commas, units, truth)
+
+
+def _is_slip(lean: NDArray[np.int64], n_doubtful: NDArray[np.int64]) -> Flags:
+    """Flag evidence, like one typed 5,1, that is too slight to settle so many doubtful cells."""
+    # Of numbers rounded to three decimals, a tenth show fewer.
+    return np.asarray((n_doubtful >= 3) & (np.abs(lean) < np.maximum(2, 0.03 * n_doubtful)))
 
 
 def check_cells(

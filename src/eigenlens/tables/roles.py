@@ -135,6 +135,12 @@ def _hints(survey: Survey, measurements: list[str]) -> list[str]:
                 codes.append(name)
             elif j == 0 and name in survey.unnamed and n_values > 0.9 * len(column) > 10:
                 hints.append(f"{quoted(name)} was measured, but may be an id: use --id {name}.")
+    lowest = np.fmin.reduce(survey.values, initial=0)
+    flagged = (survey.names[j] for j in where(np.isin(lowest, [-999, -999.9, -9999, -99999])))
+    if marked := [name for name in flagged if name in kept]:
+        hints.append(
+            f"{listed(marked)}: a value like -999 was measured. If it marks gaps, write NA."
+        )
     if codes:
         hints.append(
             f"{listed(codes)} may be class codes, yet {'were' if codes[1:] else 'was'} measured: "

@@ -95,7 +95,7 @@ def open_sheet(
     if not len(head):
         raise InputError(f"{name} is empty.\nGive a table with one row for each sample.")
     line_word = "line" if delimiter else "row"
-    layout = find_layout(head, width, options, partial(_place, line_word, name))
+    layout = find_layout(head, width, options, delimiter == " ", partial(_place, line_word, name))
 
     def study(grid: Grid) -> tuple[Sheet, list[Kind]]:
         units = column_units(grid)

@@ -21,7 +21,7 @@ MAX_LINE_BYTES = 64 * 2**20
 PIECE_BYTES = 3 * 2**20
 # The first accent of one real file came after 129 KB.
 _ENCODING_SAMPLE = 4 * 2**20
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
 
 
@@ -43,9 +43,10 @@ class TextFile:
             if len(sample) == _ENCODING_SAMPLE:
                 # Cut at a line end, and at an even length for the sake of UTF-16.
                 sample = sample[: (max(sample.rfind(b"\n"), sample.rfind(b"\r")) + 1) // 2 * 2]
-            match = from_bytes(sample, cp_isolation=_ENCODINGS).best()
+            # By default it rejects text that looks unlike prose, as a table with "°C" in it does.
+            match = from_bytes(sample, cp_isolation=_ENCODINGS, threshold=100).best()
             if match is None:
-                raise _not_text(name, "UTF-8, UTF-16 or Windows-1252")
+                raise not_text(name, "UTF-8, UTF-16 or Windows-1252")
             encoding = match.encoding
         try:
             "".encode(encoding)
@@ -84,7 +85,7 @@ class TextFile:
         try:
             yield
         except UnicodeError as error:
-            raise _not_text(self.name, self.encoding) from error
+            raise not_text(self.name, self.encoding) from error
 
 
 def count_byte(data: bytes | memoryview, byte: str) -> int:
@@ -126,8 +127,9 @@ def _unpacked(path: Path, name: str) -> Iterator[tuple[Any, IO[bytes]]]:
             raise InputError(f"{name} is damaged: {error}.\nCopy or download it again.") from error
 
 
-def _not_text(name: str, encoding: str) -> InputError:
+def not_text(name: str, encoding: str) -> InputError:
+    """Return the error for bytes that are not text."""
     return InputError(
         f"{name} is not text in {encoding}.\n"
-        "If it is a table, name its encoding with --encoding, such as cp1252 or shift_jis."
+        "If it is a table, name its encoding with --encoding, such as utf-16-le or shift_jis."
     )

@@ -83,11 +83,15 @@ class TypedPart:
                 start += len(block)
 
     def _convert(self, block: pl.DataFrame, request: Request, start: int) -> Rows:
-        columns = {column.name: column for column in block.get_columns()}
-        numbers = pl.DataFrame([self._numbers(columns[name], start) for name in request.numbers])
+        numbers = block[:, : len(request.numbers)]
+        if numbers.columns != list(request.numbers) or not all(
+            t.is_numeric() for t in numbers.dtypes
+        ):
+            columns = (self._numbers(block[name], start) for name in request.numbers)
+            numbers = pl.DataFrame({str(j): column for j, column in enumerate(columns)})
         values = _floats(numbers) if request.numbers else np.empty((len(block), 0))
         check_values(values, request, lambda i: self._place(start + i + 1))
-        texts = frame_of({name: columns[name] for name in request.texts}, len(block))
+        texts = frame_of({name: block[name] for name in request.texts}, len(block))
         return Rows(values, texts, (start + len(block)) / self.n_rows)
 
     def _numbers(self, column: pl.Series, start: int) -> pl.Series:
