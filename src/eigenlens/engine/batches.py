@@ -12,6 +12,7 @@ from eigenlens.engine.solvers.direct import solve_matrix
 from eigenlens.engine.solvers.problem import pose
 from eigenlens.engine.sources.base import Source
 from eigenlens.engine.storage.finite import MissingValueError
+from eigenlens.engine.threads import threads_for_matrix
 from eigenlens.errors import InputError
 from eigenlens.memory import require_memory
 
@@ -41,6 +42,7 @@ def decompose_moments(moments: Moments, settings: Settings) -> Decomposition:
     """Return the principal components from moments alone. Variances lost in rounding are 0."""
     problem = pose(moments, settings, np.float64)
     covariance = problem.scaling.covariance(moments, settings)
-    pairs = solve_matrix(covariance, moments.epsilon, problem, space=None)
+    with threads_for_matrix(len(covariance)):
+        pairs = solve_matrix(covariance, moments.epsilon, problem, space=None)
     assert pairs is not None
     return finish(pairs, problem, "covariance", "the rows are read once", covariance=covariance)

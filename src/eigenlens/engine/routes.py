@@ -27,9 +27,10 @@ from eigenlens.engine.solvers.svd import solve_svd
 from eigenlens.engine.sources.array import ArraySource
 from eigenlens.engine.sources.base import Source
 from eigenlens.engine.storage.kinds import Precision
-from eigenlens.engine.threads import single_threaded_blas
+from eigenlens.engine.threads import single_threaded_blas, threads_for_matrix
 from eigenlens.memory import require_memory
 
+_ALWAYS_SOLVED = "The last attempt, in float64, always gives an answer."
 _AUTO = 'Use svd_solver="auto".'
 
 
@@ -44,10 +45,10 @@ def by_covariance(
         problem = pose(moments, settings, source.dtype)
         covariance = problem.scaling.covariance(moments, settings)
         space = partial(ColumnSpace, source, problem.scaling)
-        if pairs := solve_matrix(covariance, moments.epsilon, problem, space):
-            break
-    assert pairs is not None
-    return finish(pairs, problem, "covariance", reason, covariance=covariance), moments
+        with threads_for_matrix(source.n_columns):
+            if pairs := solve_matrix(covariance, moments.epsilon, problem, space):
+                return finish(pairs, problem, "covariance", reason, covariance=covariance), moments
+    raise AssertionError(_ALWAYS_SOLVED)
 
 
 def by_gram(source: Source, problem: Problem, shape: Shape, reason: str) -> Decomposition:
@@ -55,10 +56,12 @@ def by_gram(source: Source, problem: Problem, shape: Shape, reason: str) -> Deco
     for precision in _precisions(shape):
         make_space = partial(_row_space, source, problem, precision)
         space = make_space()
-        if pairs := solve_matrix(space.matrix(), EPSILON[precision], problem, make_space):
-            break
-    assert pairs is not None
-    return finish(pairs, problem, "gram", reason, space)
+        gram = space.matrix()
+        with threads_for_matrix(space.size):
+            pairs = solve_matrix(gram, EPSILON[precision], problem, make_space)
+        if pairs:
+            return finish(pairs, problem, "gram", reason, space)
+    raise AssertionError(_ALWAYS_SOLVED)
 
 
 def by_krylov(source: Source, problem: Problem, shape: Shape, choice: Choice) -> Decomposition:
@@ -73,9 +76,8 @@ def by_krylov(source: Source, problem: Problem, shape: Shape, choice: Choice) ->
         # BLAS's idle threads spin for a while, which would take cores from the next pass.
         with single_threaded_blas() if isinstance(source, ArraySource) else nullcontext():
             if pairs := solve_krylov(space, problem, budget, staged):
-                break
-    assert pairs is not None
-    return finish(pairs, problem, "krylov", choice.reason, space)
+                return finish(pairs, problem, "krylov", choice.reason, space)
+    raise AssertionError(_ALWAYS_SOLVED)
 
 
 def by_svd(source: Source, problem: Problem, shape: Shape, reason: str) -> Decomposition:

@@ -4,12 +4,16 @@ import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
 from functools import cache
 from typing import Any, TypeVar
 
 S = TypeVar("S")
 T = TypeVar("T")
+
+# LAPACK wakes threads from the first size on, and gains little before the second. They then spin
+# against our own, and on a busy machine they made such a problem 50 times slower.
+_NEEDLESSLY_THREADED = range(26, 900)
 
 
 @cache
@@ -66,6 +70,11 @@ def single_threaded_blas() -> Iterator[None]:
         if per_thread.lib_controllers:
             restore.enter_context(per_thread.limit(limits=1))
         yield
+
+
+def threads_for_matrix(size: int) -> AbstractContextManager[None]:
+    """Keep BLAS from waking its threads for a size × size problem that is too small for them."""
+    return single_threaded_blas() if size in _NEEDLESSLY_THREADED else nullcontext()
 
 
 def _release(limiter: Any) -> None:

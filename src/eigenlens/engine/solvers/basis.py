@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from eigenlens.engine.accuracy import EPSILON
 from eigenlens.engine.storage.kinds import Array
 
 # Each round gains about eight digits of independence, or three in float32.
@@ -22,9 +23,10 @@ def orthonormalise(rows: Array, against: Array | None = None) -> Array:
 def cholesky_step(rows: Array) -> tuple[Array, bool]:
     """Return more nearly orthonormal rows, and whether they began near enough to be so now."""
     inner = (rows @ rows.T).astype(np.float64, copy=False)
-    identity = np.eye(len(rows))
-    settled = bool(np.abs(inner - identity).sum(axis=1).max() < 0.5)
+    trace = sum(inner.diagonal().tolist())
+    # This is the squared Frobenius norm of inner - I.
+    settled = bool(np.vdot(inner, inner) - 2 * trace + len(rows) < 0.25)
     if not settled:
         # The shift keeps the factorisation alive when rows are dependent but for rounding.
-        inner += identity * (16 * np.finfo(rows.dtype).eps * inner.trace())
+        inner.flat[:: len(rows) + 1] += 16 * EPSILON[rows.dtype.type] * trace
     return np.linalg.inv(np.linalg.cholesky(inner)).astype(rows.dtype) @ rows, settled

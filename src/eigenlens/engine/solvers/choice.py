@@ -72,7 +72,7 @@ def choose(shape: Shape, settings: Settings, fits: Callable[[float], bool]) -> C
 
     best = min(direct, key=direct.__getitem__)
     if settings.solver == "krylov":
-        return Choice("krylov", "it was asked for", best, max(direct[best], 1000 * costs.STEP))
+        return Choice("krylov", "it was asked for", best, max(direct[best], 2500 * costs.STEP))
     size = n if krylov_on_rows(shape) else p
     krylov = costs.best_width(size, count, partial(pass_cost, shape))[0] + pass_cost(shape, 1)
     whole = settings.full_spectrum and (n if best == "gram" else p) <= FULL_SPECTRUM_SIZE

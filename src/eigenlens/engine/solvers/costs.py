@@ -12,8 +12,8 @@ from eigenlens.engine.storage.sparse import SPARSE_PAIR_COST
 
 #: Reading a cell from memory, centring it and summing it.
 READ = 60
-#: The Python calls around one Lanczos step, about 250 µs.
-STEP = 5e7
+#: The Python calls around one Lanczos step, about 100 µs.
+STEP = 2e7
 #: Tall data with no more columns than this is cheapest by its covariance, whatever is kept.
 ALWAYS_DIRECT = 256
 #: A smaller matrix has all its eigenpairs found as quickly as a few.
@@ -37,25 +37,25 @@ def symmetric_cost(long: float, short: float, density: float | None, narrow: boo
 def image_cost(cells: float, density: float | None, narrow: bool, width: int) -> float:
     """Multiplying `width` vectors by a matrix and then by its transpose."""
     if density is not None:
-        return cells * density * (140 + width * (14 if narrow else 25))
-    return cells * (38 + 3 * width) * (0.6 if narrow else 1)
+        return STEP / 2 + cells * density * (140 + width * (14 if narrow else 25))
+    return STEP / 2 + cells * (38 + 3 * width) * (0.6 if narrow else 1)
 
 
 def orthogonalisation_cost(size: int, used: float, width: int) -> float:
     """One Lanczos step's work on its basis."""
-    return STEP + size * (used + 20 * width) * (60 + 8 * width)
+    return STEP + size * (used + 20 * width) * (40 + 6 * width)
 
 
 def lanczos_steps(count: int, width: int) -> int:
     """The steps that usually find `count` eigenpairs of a slowly falling spectrum."""
-    return ceil(10 + 2.8 * count / width + 24 / width)
+    return ceil(6 + (20 + 3.3 * count) / width)
 
 
 def lanczos_cost(size: int, count: int, width: int, product_cost: float) -> float:
     steps = lanczos_steps(count, width)
     basis = steps * width
     step = product_cost + orthogonalisation_cost(size, basis / 2, width)
-    return steps * step + 5 * eigh_cost(basis)
+    return steps * step + 3 * eigh_cost(basis)
 
 
 def best_width(size: int, count: int, product_cost: Callable[[int], float]) -> tuple[float, int]:
@@ -74,7 +74,7 @@ def matrix_product_cost(size: int, width: int) -> float:
 def matrix_search(size: int, count: int) -> tuple[float, int]:
     """Return the cost and block width of a search in a formed matrix, to full precision."""
     cost, width = best_width(size, count, partial(matrix_product_cost, size))
-    return 1.5 * cost, width
+    return 1.6 * cost, width
 
 
 def expected_count(keep: object) -> int:

@@ -71,10 +71,12 @@ def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, 
     projected = np.zeros((len(basis) - fixed,) * 2)
     noise = random.standard_normal((min(width, room), size), dtype=precision)
     block = orthonormalise(noise, basis[:fixed])
+    # Each step takes another window of this, which is as good as drawing afresh.
+    noise = np.tile(noise * (epsilon * size**-0.5), 2)
     used = coupled = 0
     untested, wanted = 0.0, search.at_least
 
-    for _ in range(_MAX_STEPS):
+    for step in range(1, _MAX_STEPS + 1):
         start, used = used, used + len(block)
         basis[fixed + start : fixed + used] = block
         image: Array = search.multiply(block).astype(precision, copy=False)
@@ -113,9 +115,8 @@ def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, 
             return None
 
         # Where the image has no new direction, as with low rank, rounding-sized noise supplies one.
-        noise = np.roll(noise, 1, axis=1)[: room - used]
-        size_of_image = float(np.abs(coupling).max()) or 1.0
-        image = image[: len(noise)] / size_of_image + noise * (epsilon * size**-0.5)
+        image = image[: room - used] / (float(np.abs(coupling).max()) or 1.0)
+        image += noise[: len(image), step % size :][:, :size]
         block = orthonormalise(cholesky_step(image)[0], basis[: fixed + used])
         if full:
             capacity = _capacity(wanted, width, room, size)

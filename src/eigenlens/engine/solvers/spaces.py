@@ -167,5 +167,6 @@ class RowSpace:
         return orthonormalise(rows.astype(float, copy=False))
 
     def _centre(self, rows: Array) -> Array:
-        centred: Array = rows - np.outer(rows @ self.mean_direction, self.mean_direction)
+        along = np.einsum("ij,j->i", rows, self.mean_direction)
+        centred: Array = rows - along[:, None] * self.mean_direction
         return centred

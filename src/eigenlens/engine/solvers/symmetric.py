@@ -1,6 +1,5 @@
 """The leading eigenpairs of a symmetric matrix in memory, by the quickest of three routes."""
 
-from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 
 import numpy as np
@@ -11,10 +10,6 @@ from eigenlens.engine.solvers.lanczos import Budget, Search, lanczos
 from eigenlens.engine.solvers.problem import Problem
 from eigenlens.engine.storage.kinds import Array
 from eigenlens.engine.threads import single_threaded_blas
-
-# LAPACK uses threads from the first size on, and gains from them only after the second. Between
-# the two, they make it up to 50 times slower on a busy machine.
-_NEEDLESSLY_THREADED = range(26, 900)
 
 
 def leading_pairs(matrix: Array, problem: Problem) -> tuple[Array, Array]:
@@ -41,13 +36,8 @@ def leading_pairs(matrix: Array, problem: Problem) -> tuple[Array, Array]:
 
 def all_pairs(matrix: Array) -> tuple[Array, Array]:
     """Return every eigenpair, largest first, with vectors as rows."""
-    with _threads_for(len(matrix)):
-        values, columns = np.linalg.eigh(matrix)
+    values, columns = np.linalg.eigh(matrix)
     return _in_order(values, columns.T)
-
-
-def _threads_for(size: int) -> AbstractContextManager[None]:
-    return single_threaded_blas() if size in _NEEDLESSLY_THREADED else nullcontext()
 
 
 def _in_order(values: Array, vectors: Array) -> tuple[Array, Array]:
@@ -71,6 +61,5 @@ def _by_lanczos(
         locked=np.empty((0, size)),
         at_least=costs.expected_count(problem.settings.keep),
     )
-    with _threads_for(size):
-        found = lanczos(search, width, Budget(budget, partial(costs.matrix_product_cost, size)))
+    found = lanczos(search, width, Budget(budget, partial(costs.matrix_product_cost, size)))
     return None if found is None else (found[0] * unit, found[1])
