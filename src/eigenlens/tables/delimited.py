@@ -20,6 +20,8 @@ from eigenlens.tables.text import TextFile, count_byte
 HEAD_BYTES = 2**18
 # Totals and footnotes are looked for in this much of the end, and in at least so many lines.
 TAIL_BYTES, _TAIL_LINES = 2**14, 6
+# Polars spreads one small piece poorly over cores: 6 at once took 15% less time than 2.
+_PIECES_AHEAD = 6
 _LINE_END = re.compile(rb"\r\n|\r|\n|\Z")
 
 
@@ -82,7 +84,7 @@ class DelimitedPart:
             return data, done, rows, len(lines)
 
         line = self.sheet.layout.first_line
-        for data, done, rows, n_lines in read_ahead(attempt, self._pieces(), depth=2):
+        for data, done, rows, n_lines in read_ahead(attempt, self._pieces(), _PIECES_AHEAD):
             if rows is None:
                 with self.file.decoding():
                     lines, cells = self.dialect.split(data.decode(), line, self.name)

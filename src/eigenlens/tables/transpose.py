@@ -94,9 +94,9 @@ def _naming_column(survey: Survey) -> str | None:
     """Return the column that names the variables: the first, if it is no sample."""
     if survey.bare or survey.index:
         return survey.index
-    first, steps = survey.names[0], np.diff(survey.values[:, 0])
+    first, before, after = survey.names[0], survey.values[:-1, 0], survey.values[1:, 0]
     # Wavelengths and times are in order, which a sample's values rarely are.
-    ordered = len(steps) >= 8 and bool((steps > 0).all() or (steps < 0).all())
+    ordered = len(after) >= 8 and bool((after > before).all() or (after < before).all())
     if survey.kinds[0] != "numbers" or ordered or first in find_identifiers(survey):
         return first
     return next(
