@@ -144,7 +144,7 @@ def test_other_roles_take_no_part_as_measurements(read_columns):
     assert result.names == ["a", "b", "c"]
     assert_array_equal(result.extras["s"], SHUFFLED / 2)
     assert result.extras["t"].to_list() == extra["t"]
-    assert result.extras["k"][:2].to_list() == ["p", None]
+    assert result.extras["k"][:2].to_list() == ["p", "NA"]
 
 
 def test_a_negative_weight_is_placed(read_columns):

@@ -7,7 +7,6 @@ from typing import NamedTuple
 import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.tables.cells import MISSING
 from eigenlens.tables.late import check_still_text
 from eigenlens.tables.part import Floats, Part, Request, Survey, frame_of, listed, quoted
 from eigenlens.tables.roles import Roles
@@ -65,9 +64,6 @@ class PartReader:
             cells = cells.cast(pl.String)
         if cells.dtype != pl.String or name == self.roles.id:
             return cells.fill_nan(None) if cells.dtype.is_float() else cells
-        if name == self.roles.classify:
-            gaps = cells.str.to_lowercase().is_in([word for word in MISSING if word != "none"])
-            cells = cells.set(gaps.fill_null(False), None)
         # One accent has two encodings, which must not make two groups.
         accents = (cells.str.len_bytes() != cells.str.len_chars()).any()
         return cells.str.normalize("NFC") if accents else cells

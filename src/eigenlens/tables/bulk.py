@@ -1,7 +1,6 @@
 """Read a piece of delimited text with Polars, if that surely gives the careful result."""
 
 import re
-import threading
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -17,8 +16,6 @@ from eigenlens.tables.text import count_byte
 
 # From this many columns on, a piece has so few rows that it is quicker to read as one column.
 WIDE = 2000
-# Cells held as text take 30 times the memory of their piece, so few pieces may be at that stage.
-_AS_TEXT = threading.Semaphore(2)
 
 _Parsed = tuple[Floats, list[pl.Series]]
 
@@ -53,13 +50,9 @@ class BulkReader:
         positions = self.sheet.layout.positions
         columns = [positions[name] for name in request.numbers]
         others = [positions[name] for name in request.texts]
-        if self.sheet.layout.width < WIDE:
-            parsed = self._by_columns(data, columns, others)
-        else:
-            with _AS_TEXT:
-                parsed = self._by_cells(data, columns, others)
-            parsed = parsed or self._by_columns(data, columns, others)
-        if parsed is None:
+        wide = self.sheet.layout.width >= WIDE
+        parsed = self._by_cells(data, columns, others) if wide else None
+        if (parsed := parsed or self._by_columns(data, columns, others)) is None:
             return None
         values, cells = parsed
         if not np.isfinite(values).all():
@@ -161,9 +154,8 @@ class BulkReader:
             return _stack([cells[j] for j in columns], n_rows)
         spelled = [j for j in columns if not typed[j]]
         by_rows = np.arange(len(spelled) * n_rows).reshape(-1, n_rows).T.ravel()
-        with _AS_TEXT:
-            grid = Grid.of(pl.concat([cells[j] for j in spelled]).gather(by_rows), len(spelled))
-            numbers, faults = self.sheet.notation[spelled].read(grid, range(len(spelled)))
+        grid = Grid.of(pl.concat([cells[j] for j in spelled]).gather(by_rows), len(spelled))
+        numbers, faults = self.sheet.notation[spelled].read(grid, range(len(spelled)))
         values = np.empty((n_rows, len(columns)), order="F")
         values[:, ~typed[columns]] = numbers
         values[:, typed[columns]] = _stack([cells[j] for j in columns if typed[j]], n_rows)

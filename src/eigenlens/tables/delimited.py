@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from eigenlens.tables import part, text
-from eigenlens.tables.bulk import BulkReader
+from eigenlens.tables.bulk import WIDE, BulkReader
 from eigenlens.tables.cells import Grid
 from eigenlens.tables.closing import without_sum_row
 from eigenlens.tables.dialect import Dialect, find_dialect, usual_width
@@ -21,7 +21,8 @@ HEAD_BYTES = 2**18
 # Totals and footnotes are looked for in this much of the end, and in at least so many lines.
 TAIL_BYTES, _TAIL_LINES = 2**14, 6
 # Polars spreads one small piece poorly over cores: 6 at once took 15% less time than 2.
-_PIECES_AHEAD = 6
+# Cells that must be held as text take far more memory, so those pieces are read 2 at once.
+_PLAIN_AHEAD, _TEXT_AHEAD = 6, 2
 _LINE_END = re.compile(rb"\r\n|\r|\n|\Z")
 
 
@@ -51,7 +52,10 @@ def open_delimited(path: Path, name: str, options: ReadOptions) -> tuple[Part, S
     if survey.complete:
         return GridPart(name, sheet.notes, sheet, body), survey
     bulk = BulkReader.like(body, sheet, dialect.delimiter)
-    return DelimitedPart(name, sheet.notes, sheet, file, dialect, bulk), survey
+    padded = any(cell.endswith(" ") for cell in rows[-1])
+    plain = width < WIDE and not padded and bulk.plain[sheet.numeric].all()
+    n_ahead = _PLAIN_AHEAD if plain else _TEXT_AHEAD
+    return DelimitedPart(name, sheet.notes, sheet, file, dialect, bulk, n_ahead), survey
 
 
 @dataclass
@@ -64,6 +68,7 @@ class DelimitedPart:
     file: TextFile
     dialect: Dialect
     bulk: BulkReader
+    n_ahead: int
 
     def read(self, request: Request) -> Iterator[Rows]:
         return without_sum_row(self._blocks(request), self.name, self.notes)
@@ -84,7 +89,7 @@ class DelimitedPart:
             return data, done, rows, len(lines)
 
         line = self.sheet.layout.first_line
-        for data, done, rows, n_lines in read_ahead(attempt, self._pieces(), _PIECES_AHEAD):
+        for data, done, rows, n_lines in read_ahead(attempt, self._pieces(), self.n_ahead):
             if rows is None:
                 with self.file.decoding():
                     lines, cells = self.dialect.split(data.decode(), line, self.name)
