@@ -262,8 +262,11 @@ def test_new_data_is_matched_by_name_or_else_by_position(tmp_path):
     assert_array_equal(values_of(open_new_data(X.T, list("abc"), ReadOptions(transpose=True))), X)
     with pytest.raises(InputError, match='has no column "d"'):
         open_new_data(FRAME, ["a", "d"])
-    with pytest.raises(InputError, match="3 numeric columns without names, and the model has 2"):
-        open_new_data(X, ["a", "b"])
+    for names in (["a", "b"], ["V1", "V2"]):
+        with pytest.raises(
+            InputError, match="3 numeric columns without names, and the model has 2"
+        ):
+            open_new_data(X, names)
 
 
 @pytest.mark.parametrize("id_", [None, "g"])

@@ -49,8 +49,11 @@ def open_new_data(
     """Open data to score with a model of `measurements`. An id and a label come along if there."""
     source, _ = _open(data, read or ReadOptions(), RoleOptions())
     for survey in source.surveys:
-        # Columns without names can only be matched by position.
-        if survey.unnamed >= set(survey.names) and not survey.unnamed >= set(measurements):
+        # Columns without names are matched by position. An array that merely has the model's
+        # V1, V2 among more columns is more likely the wrong array.
+        leading = list(measurements) == survey.names[: len(measurements)]
+        too_wide = survey.bare and leading and not (id or label)
+        if survey.unnamed >= set(survey.names) and (too_wide or set(measurements) - survey.unnamed):
             numeric = [n for n, k in zip(survey.names, survey.kinds, strict=True) if k == "numbers"]
             if len(numeric) != len(measurements):
                 raise InputError(
