@@ -15,3 +15,9 @@ def test_more_rows_are_thinned_evenly(stream):
     assert 400 < len(values) <= 1000
     counts, _ = np.histogram(values, 5, (0, 20_000))
     assert np.ptp(counts) <= 5
+
+
+def test_rows_that_take_turns_are_all_represented(stream):
+    kinds = (np.arange(20_000.0) % 2)[:, None]
+    values, _ = sample_rows(stream(kinds, 500), max_cells=1000).joined()
+    assert 0.4 < values.mean() < 0.6

@@ -1,4 +1,4 @@
-"""Hold rows in memory: all of them where they fit a budget, and evenly spaced ones otherwise."""
+"""Hold rows in memory: all of them where they fit a budget, and a seeded sample otherwise."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -41,7 +41,11 @@ class Sample:
             return self
         values, weights = self.joined()
         step = stride // self.stride
-        return type(self)((Block(values[::step].copy(), weights[::step]),), self.max_cells, stride)
+        # One row at random from each run, since evenly spaced ones could all be of one kind.
+        starts = np.arange(0, len(values), step)
+        runs = np.minimum(step, len(values) - starts)
+        chosen = starts + np.random.default_rng(len(values)).integers(runs)
+        return type(self)((Block(values[chosen], weights[chosen]),), self.max_cells, stride)
 
 
 def sample_rows(source: Source, max_cells: float = np.inf) -> Sample:

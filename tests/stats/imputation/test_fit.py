@@ -303,3 +303,45 @@ def test_wide_data_with_dropouts_and_heavy_tails_does_not_drift(fit, factor_data
     dropped = np.arange(70) > np.random.default_rng(seed).uniform(0, 140, (90, 1))
     found, _ = impute(np.where(dropped, np.nan, X), standardize=True)
     np.testing.assert_allclose(found.shares, fit(X, 3, standardize=True).shares, atol=0.05)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_a_mistyped_cell_does_not_fill_its_row_with_extremes(fit, factor_data, seed):
+    X = factor_data(200, 6, noise=1, seed=seed)
+    X[0, 0] = 3000
+    gappy = punctured(X)
+    gappy[0] = [3000, np.nan, np.nan, *X[0, 3:]]
+    found, imputer = impute(gappy, standardize=True)
+    assert (np.abs(imputer.fill(gappy)[0] - 3)[1:3] < 3 * X.std(axis=0)[1:3]).all()
+    np.testing.assert_allclose(found.variances, fit(X, 3, standardize=True).variances, rtol=0.1)
+
+
+def test_heavy_tails_and_gaps_do_not_make_a_component(fit):
+    X = np.random.default_rng(0).standard_cauchy((1000, 10))
+    found, _ = impute(punctured(X, 0.2), standardize=True)
+    np.testing.assert_allclose(found.variances, fit(X, 3, standardize=True).variances, rtol=0.1)
+
+
+def test_an_extreme_row_that_its_columns_bear_out_is_filled_in_full():
+    parts = np.random.default_rng(0).lognormal(0, 1, (300, 3))
+    parts[0] *= 100
+    X = np.column_stack([parts, parts.sum(axis=1)])
+    gappy = X.copy()
+    gappy[0, 3] = np.nan
+    assert impute(gappy)[1].fill(gappy)[0, 3] == pytest.approx(X[0, 3], rel=1e-3)
+
+
+def test_weak_components_of_wide_data_are_not_inflated_by_half_missing(fit, factor_data):
+    X = factor_data(100, 2000, noise=3)
+    found, _ = impute(punctured(X, 0.5), standardize=True)
+    ratios = found.variances / fit(X, 3, standardize=True).variances
+    assert ratios.mean() == pytest.approx(1, abs=0.04)
+
+
+def test_a_few_gaps_in_many_rows_take_one_more_pass(factor_data, stream, monkeypatch):
+    X = punctured(factor_data(30_000, 8), 0.02)
+    held, _ = impute(X, None, standardize=True)
+    monkeypatch.setattr(survey, "HELD_CELLS", 20_000)
+    found, _ = decompose_with_gaps(source := stream(X, 1000), Settings(standardize=True))
+    assert source.rows_read == 2 * len(X) + 1000
+    np.testing.assert_allclose(found.covariance, held.covariance, atol=0.01 / np.sqrt(len(X)))

@@ -64,7 +64,7 @@ def decompose_with_gaps(source: Source, settings: Settings) -> tuple[Decompositi
         n_kept = settings.keep if isinstance(settings.keep, int) else 0
         lacking, imputer = estimate_low_rank(source, survey, n_kept)
         filled = _in_memory_if_small(imputer.filled(source), survey)
-        decomposition = _decompose_filled(filled, lacking, settings)
+        decomposition = _decompose_filled(filled, lacking, imputer, settings)
     if not imputer.converged:
         warnings.warn(
             f"The estimates for missing values were still changing after {imputer.n_iterations} "
@@ -122,7 +122,9 @@ def _in_memory_if_small(source: Source, survey: Survey) -> Source:
     return source if whole is None else as_source(*whole)
 
 
-def _decompose_filled(filled: Source, lacking: Array, settings: Settings) -> Decomposition:
+def _decompose_filled(
+    filled: Source, lacking: Array, imputer: Imputer, settings: Settings
+) -> Decomposition:
     """Decompose filled rows, giving back the scatter that each column's filled cells lack."""
     moments = gather_moments(filled, full=False)
     if filled.n_columns <= min(moments.n_rows, _MAX_COVARIANCE_COLUMNS):
@@ -132,12 +134,19 @@ def _decompose_filled(filled: Source, lacking: Array, settings: Settings) -> Dec
         )
 
     scaling = scaling_of(moments._replace(scatter=moments.scatter + lacking), settings)
-    # What is lacking has no direction among the rows, so it raises every eigenvalue alike.
-    lift = float(lacking @ scaling.factor**2) / scaling.divisor / scaling.rank
+    # What is lacking has no direction among the rows, so every eigenvalue lacks as much. But a
+    # factor is fitted to the observed cells' noise, which the filled cells then repeat, and that
+    # more than makes up for it. The other eigenvalues get what the factors give back.
+    assert imputer.factors is not None
+    n_factors = imputer.factors.shape[1]
+    even = float(lacking @ scaling.factor**2) / scaling.divisor / scaling.rank
+    excess = even / (1 - imputer.missing_cells.mean() / moments.n_rows)
+    lift = (even * scaling.rank + excess * n_factors) / max(scaling.rank - n_factors, 1)
 
     def lifted(variances: Array) -> Array:
-        raised: Array = variances + lift * (variances > 0)
-        return raised
+        moved = variances + np.where(np.arange(len(variances)) < n_factors, -excess, lift)
+        descending: Array = np.minimum.accumulate(np.maximum(moved, lift)) * (variances > 0)
+        return descending
 
     def complete(spectrum: Spectrum) -> Spectrum:
         return replace(

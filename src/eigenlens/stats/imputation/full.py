@@ -29,12 +29,18 @@ from eigenlens.stats.sampling import chunks
 _TOLERANCE = 2e-5
 # The same where a prior, which moves the estimate by far more, is in use.
 _PRIOR_TOLERANCE = 2e-3
-# The same where each step reads the whole source.
+# The same where the rows with gaps are too many to hold.
 _PASS_TOLERANCE = 0.03
 MAX_ITERATIONS = 1000
 _MAX_PASSES = 100
+# EM that settles in this many steps has too little left to do for a sample to get it wrong.
+_SHORT_WAY = 2
 # Complete rows for each column, below which the prior filled held-out cells better than without.
 _ENOUGH_COMPLETE = 5
+# One normal value in two million lies more standard deviations than this from the mean.
+_ORDINARY = 5
+# Of 1 and 3, this came closer to the complete data on log-normal, Cauchy and mistyped cells.
+_DISTRUST = 3
 
 
 class _Rows(NamedTuple):
@@ -50,6 +56,10 @@ class _Model(NamedTuple):
     mean: Array
     precision: Array
     ridge: Array
+
+
+#: An E step: the expected sum of y yᵀ over all the rows.
+_Products = Callable[[_Model], Array]
 
 
 def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
@@ -68,11 +78,12 @@ def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
         products: Array = source.reduce(partial(_block_products, survey, model), add) + known
         return products
 
-    tolerance = _PRIOR_TOLERANCE if _needs_prior(survey) else _TOLERANCE
-    start = np.diag([*(scale > 0), 1.0])
-    solution = _iterate(survey, from_memory, start, tolerance, MAX_ITERATIONS)
+    start = np.diag([*(scale > 0), 1.0]).ravel()
     if survey.gappy.stride > 1:
-        solution = _iterate(survey, from_source, solution.point, _PASS_TOLERANCE, _MAX_PASSES)
+        solution = _from_sample(survey, from_memory, from_source, start)
+    else:
+        tolerance = _PRIOR_TOLERANCE if _needs_prior(survey) else _TOLERANCE
+        solution = _iterate(survey, from_memory, start, tolerance, MAX_ITERATIONS)
 
     offset, covariance = _unpack(solution.point)
     covariance *= np.outer(scale > 0, scale > 0)
@@ -94,21 +105,31 @@ def estimate_full(source: Source, survey: Survey) -> tuple[Moments, Imputer]:
     return moments, imputer
 
 
+def _from_sample(survey: Survey, sample: _Products, source: _Products, start: Array) -> Solution:
+    """Converge on the sample, and correct that with as few passes over the source as will do."""
+    point = _iterate(survey, sample, start, _PASS_TOLERANCE, MAX_ITERATIONS).point
+    model = _model_at(survey, point)
+    exact = source(model)
+    # The sample's error hardly changes over a short way, so once known it can stand in for passes.
+    error, point = exact - sample(model), exact.ravel() / survey.totals.weight
+    near = _iterate(survey, lambda at: sample(at) + error, point, _PASS_TOLERANCE, _SHORT_WAY)
+    return near if near.converged else _iterate(survey, source, point, _PASS_TOLERANCE, _MAX_PASSES)
+
+
 def _iterate(
-    survey: Survey,
-    products: Callable[[_Model], Array],
-    start: Array,
-    tolerance: float,
-    max_steps: int,
+    survey: Survey, products: _Products, start: Array, tolerance: float, max_steps: int
 ) -> Solution:
     def step(point: Array) -> Array:
-        mean, covariance = _unpack(point)
-        ridge = _ridge(survey, covariance)
-        model = _Model(mean, precision_of(covariance, ridge), ridge)
-        return products(model).ravel() / survey.totals.weight
+        return products(_model_at(survey, point)).ravel() / survey.totals.weight
 
     tolerance /= np.sqrt(survey.totals.n_rows)
-    return solve(step, partial(_is_positive, survey), start.ravel(), tolerance, max_steps)
+    return solve(step, partial(_is_positive, survey), start, tolerance, max_steps)
+
+
+def _model_at(survey: Survey, point: Array) -> _Model:
+    mean, covariance = _unpack(point)
+    ridge = _ridge(survey, covariance)
+    return _Model(mean, precision_of(covariance, ridge), ridge)
 
 
 def _needs_prior(survey: Survey) -> bool:
@@ -122,12 +143,21 @@ def _needs_prior(survey: Survey) -> bool:
 
 
 def _ridge(survey: Survey, covariance: Array) -> Array:
-    """Return the predictors' added noise: a prior of p rows at the small eigenvalues' level."""
-    p, ridge = survey.n_varying, MIN_RIDGE
+    """Return the noise that is added to each column where it predicts another."""
+    p, n, ridge = survey.n_varying, survey.totals.size, MIN_RIDGE
     if _needs_prior(survey):
+        # A prior of p rows, at the level of the small eigenvalues.
         small = np.linalg.eigvalsh(covariance)[-p:][: 3 * p // 4]
-        ridge += max(small.mean(), 0) * p / survey.totals.size
-    return np.where(survey.scale > 0, ridge, 1.0)
+        ridge += max(small.mean(), 0) * p / n
+    ridges = np.where(survey.scale > 0, ridge, 1.0)
+    # A slope that ordinary rows have set says little of a cell far beyond them. Carried out there,
+    # it fills the row's gaps with extremes, and that one row makes a component. So such a column
+    # is trusted only as far as the other columns bear it out.
+    dominance = np.maximum(survey.farthest**2 - _ORDINARY**2, 0) / n
+    if dominance.any():
+        unexplained = 1 / precision_of(covariance, ridges).diagonal()
+        ridges += _DISTRUST * dominance * np.minimum(unexplained, survey.unexplained)
+    return ridges
 
 
 def _information(survey: Survey) -> float:

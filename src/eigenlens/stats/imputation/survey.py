@@ -10,7 +10,13 @@ from numpy.typing import NDArray
 from eigenlens.engine import Array, Block, Moments, Source, block_moments, merge
 from eigenlens.engine.scaling import RangeError
 from eigenlens.errors import InputError
-from eigenlens.stats.imputation.imputer import MAX_FULL_COLUMNS, refuse_infinity
+from eigenlens.stats.imputation.conditional import precision_of
+from eigenlens.stats.imputation.imputer import (
+    MAX_FULL_COLUMNS,
+    MIN_RIDGE,
+    MIN_ROWS_PER_COLUMN,
+    refuse_infinity,
+)
 from eigenlens.stats.interpretation import ratio
 from eigenlens.stats.sampling import Sample, chunks
 
@@ -41,6 +47,8 @@ class Survey:
     weight: Array
     mean: Array
     squares: Array
+    low: Array
+    high: Array
     # Only where the columns are few enough for the full form:
     complete: Moments | None
     gappy: Sample
@@ -50,6 +58,21 @@ class Survey:
         """The observed standard deviations: 0 for a column that varies only by rounding."""
         spreads = np.sqrt(self.squares / self.weight)
         return np.where(spreads > np.finfo(float).eps * np.abs(self.mean), spreads, 0)
+
+    @property
+    def farthest(self) -> Array:
+        """How many standard deviations each column's most extreme value lies from its mean."""
+        return ratio(np.maximum(self.high - self.mean, self.mean - self.low), self.scale)
+
+    @cached_property
+    def unexplained(self) -> Array:
+        """The share of each column that the others leave among the complete rows, or else 1."""
+        p = len(self.mean)
+        if self.complete is None or self.complete.n_rows < MIN_ROWS_PER_COLUMN * p:
+            return np.ones(p)
+        spreads = np.sqrt(self.complete.squares)
+        correlation = ratio(ratio(self.complete.scatter, spreads), spreads[:, None])
+        return 1 / precision_of(correlation, np.where(spreads > 0, MIN_RIDGE, 1)).diagonal()
 
     @property
     def n_varying(self) -> int:
@@ -76,7 +99,8 @@ def _survey(values: Array, weights: Array) -> Survey:
     observed = ~missing
     weight = weights @ observed
     # Measuring from one of its values keeps a constant column's mean exact.
-    origin = np.nan_to_num(np.fmax.reduce(values, axis=0, initial=np.nan))
+    high = np.fmax.reduce(values, axis=0, initial=np.nan)
+    origin = np.nan_to_num(high)
     offsets = np.where(missing, 0, values - origin)
     offset = ratio(weights @ offsets, weight)
     offsets -= offset
@@ -93,6 +117,8 @@ def _survey(values: Array, weights: Array) -> Survey:
         weight=weight,
         mean=origin + offset,
         squares=weights @ np.square(offsets, out=offsets),
+        low=np.fmin.reduce(values, axis=0, initial=np.nan),
+        high=high,
         complete=complete,
         gappy=gappy,
     )
@@ -110,6 +136,8 @@ def _merge(a: Survey, b: Survey) -> Survey:
         weight=weight,
         mean=a.mean + gap * share,
         squares=a.squares + b.squares + gap * (gap * (a.weight * share)),
+        low=np.fmin(a.low, b.low),
+        high=np.fmax(a.high, b.high),
         complete=a.complete and b.complete and merge(a.complete, b.complete),
         gappy=a.gappy.merge(b.gappy),
     )
