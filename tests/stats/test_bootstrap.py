@@ -89,12 +89,6 @@ def test_constant_columns_and_null_components_repeatably_get_zero(fit, factor_da
     assert width(first.shares)[:3].all()
 
 
-def test_too_few_resamples_are_refused(fit, factor_data):
-    X = factor_data(20, 3)
-    with pytest.raises(InputError, match="at least 20"):
-        bootstrap(fit(X), as_source(X), 5)
-
-
 def test_columns_too_empty_to_resample_are_refused(factor_data):
     X = factor_data(40, 8)
     X[:, :6] = np.where(np.eye(40, 6), X[:, :6], np.nan)

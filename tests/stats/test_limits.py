@@ -118,3 +118,29 @@ def test_a_level_must_be_a_probability(fit, factor_data, level):
     X = factor_data(9, 3)
     with pytest.raises(InputError, match="between 0 and 1"):
         limits_for(fit(X, 1), as_source(X), level)
+
+
+@pytest.mark.parametrize(("rank", "k"), [(0, 2), (1, 2), (3, 8)])
+def test_the_level_holds_on_wide_data_when_components_of_noise_are_kept(fit, factor_data, rank, k):
+    flagged = []
+    for seed in range(60):
+        X, new = np.split(factor_data(450, 400, rank, seed=seed), [50])
+        found = fit(X, k, standardize=True, full_spectrum=True)
+        limits = limits_for(found, as_source(X))
+        flagged.append(severity(*distances(found, new), limits.t2_new, limits.q_new) > 1)
+    assert np.mean(flagged) == pytest.approx(0.05, abs=0.015)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("shape", [(40, 12), (30, 90), (2500, 6)])
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_limits_follow_the_units(fit, factor_data, shape, unit):
+    X = factor_data(*shape)
+    plain, scaled = (limits_for(fit(Y, 2), as_source(Y)) for Y in (X, X * unit))
+    np.testing.assert_allclose(astuple(scaled), astuple(plain) * unit ** np.array([0, 0, 2, 0, 2]))
+
+
+def test_weights_that_leave_one_row_in_effect_give_no_limits(fit, factor_data):
+    X, weights = factor_data(5, 9), np.array([1e4, 0.1, 0.1, 0.1, 0.1])
+    limits = limits_for(fit(X, 1, weights, ddof=0), as_source(X, weights))
+    assert (limits.q, limits.q_new) == (None, None)

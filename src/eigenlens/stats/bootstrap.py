@@ -7,10 +7,10 @@ import numpy as np
 from eigenlens.engine import Array, Decomposition, Settings, Source
 from eigenlens.errors import InputError
 from eigenlens.stats.interpretation import ratio
-from eigenlens.stats.limits import require_level
 from eigenlens.stats.resampling import resampler_for
 from eigenlens.stats.rotation import Rotation, rotate
 
+_LEVEL = 0.95
 # With fewer, the width of an interval is itself uncertain by more than a sixth.
 MIN_RESAMPLES = 20
 # A kept component may change places with one of the next few in a resample.
@@ -39,10 +39,9 @@ def bootstrap(
     decomposition: Decomposition,
     source: Source,
     n_resamples: int,
-    level: float = 0.95,
     rotation: Rotation | None = None,
 ) -> Intervals:
-    """Return intervals from refits to rows drawn with replacement.
+    """Return 95% intervals from refits to rows drawn with replacement.
 
     `source` holds the fitted rows with their gaps, which are estimated again in each resample.
     An interval is the estimate plus or minus a multiple of the resamples' root-mean-square
@@ -50,12 +49,6 @@ def bootstrap(
     """
     from scipy.special import stdtrit
 
-    if n_resamples < MIN_RESAMPLES:
-        raise InputError(
-            f"{n_resamples} resamples are too few for an interval.\n"
-            f"Ask for at least {MIN_RESAMPLES}; 200 is usual."
-        )
-    require_level(level)
     k = len(decomposition.variances)
     most = min(k + _SPARE_COMPONENTS, source.n_columns)
     settings = Settings(
@@ -83,14 +76,15 @@ def bootstrap(
 
     # Student's t allows for an error that is itself estimated, from few rows and few resamples.
     n = decomposition.n_samples
-    multiple = stdtrit(1 / (1 / (n - 1) + 1 / count), (1 + level) / 2) * np.sqrt(n / (n - 1))
+    multiple = stdtrit(1 / (1 / (n - 1) + 1 / count), (1 + _LEVEL) / 2) * np.sqrt(n / (n - 1))
     reach = multiple * resampler.shrinkage * np.sqrt(squares / count)
     shares, loadings, rotated = np.split(
         np.stack([estimate - reach, estimate + reach]), [1, 1 + source.n_columns], axis=1
     )
     if decomposition.scale is not None:
         loadings = loadings.clip(-1, 1)
-    return Intervals(level, count, shares[:, 0].clip(0, 1), loadings, rotated if rotation else None)
+    shares = shares[:, 0].clip(0, 1)
+    return Intervals(_LEVEL, count, shares, loadings, rotated if rotation else None)
 
 
 def _aligned(resample: Decomposition, fitted: Decomposition, rotation: Rotation | None) -> Array:

@@ -25,7 +25,8 @@ def held_out_residuals(
     lost = np.full(len(values), 1 / n) if (weights == weights.round()).all() else shares
     # The other rows have their own mean, which lies further from the row.
     reach = 1 / (1 - lost) if decomposition.centered else np.ones(len(values))
-    rows = deviations(decomposition, values)
+    # Fourth powers are taken below, which in extreme units would overflow or vanish.
+    rows = deviations(decomposition, values) / np.sqrt(decomposition.total_variance)
     variances, scores, axes = _principal_axes(rows, shares, decomposition.components[:k])
     column_squares = np.einsum("i,ij,ij->j", shares, rows, rows)
 
@@ -43,7 +44,7 @@ def held_out_residuals(
             squares *= np.where(left > _ALL_OF_IT, ratio(divisors, left), 1)
         residuals[part] = squares.sum(axis=1)
 
-    return residuals * reach**2
+    return residuals * reach**2 * decomposition.total_variance
 
 
 def _principal_axes(rows: Array, shares: Array, kept: Array) -> tuple[Array, Array, Array]:

@@ -47,17 +47,12 @@ def limits_for(decomposition: Decomposition, source: Source, level: float = 0.95
 
     The rows are read again only if they are few, or if the discarded eigenvalues are unknown.
     """
-    require_level(level)
+    if not 0 < level < 1:
+        raise InputError(f"The level must lie between 0 and 1, such as 0.95, but it is {level!r}.")
     tail = (1 - level) / 2
     t2, t2_new = _t2_limits(decomposition, tail)
     q, q_new = _q_limits(decomposition, source, tail)
     return Limits(level, t2, q, t2_new, q_new)
-
-
-def require_level(level: float) -> None:
-    """Refuse a level that is not a probability."""
-    if not 0 < level < 1:
-        raise InputError(f"The level must lie between 0 and 1, such as 0.95, but it is {level!r}.")
 
 
 def _t2_limits(decomposition: Decomposition, tail: float) -> tuple[float | None, float | None]:
@@ -79,10 +74,11 @@ def _q_limits(
     decomposition: Decomposition, source: Source, tail: float
 ) -> tuple[float | None, float | None]:
     leftover, concentration = _discarded(decomposition, source)
-    if not leftover:
-        return None, None
     n, p = decomposition.n_samples, len(decomposition.mean)
+    if not leftover or n < 2:
+        return None, None
     fitted = _box_limit(leftover, concentration, tail)
+    tail = 2 * tail - _t2_tail(decomposition, leftover, tail)
     if decomposition.n_rows <= _FEW_ROWS and fits_in_memory(32 * decomposition.n_rows * p):
         return fitted, _cross_validated_limit(decomposition, source, leftover, tail)
     # A new row also meets the errors in the mean, the components and the scales. Sampling
@@ -93,6 +89,20 @@ def _q_limits(
     growth *= 1 if decomposition.scale is None else 1 + 2 / n
     concentration = max(concentration - 1 / free, 1 / (p - k))
     return fitted, growth * _box_limit(leftover, concentration, tail)
+
+
+def _t2_tail(decomposition: Decomposition, leftover: float, tail: float) -> float:
+    """Return the share of clean new rows that are really beyond the F limit. Q takes the rest.
+
+    Each eigenvalue holds about leftover / n of the fitted rows' own noise, which new rows do not
+    share. On wide data that is most of a weak component, so their scores along it are small.
+    """
+    from scipy.special import fdtrc, fdtri
+
+    variances, n = decomposition.variances[decomposition.variances > 0], decomposition.n_samples
+    k, dof = len(variances), n - decomposition.centered - len(variances) + 1
+    kept = np.sum(np.maximum(1 - leftover / (n * variances), 0) ** 2)
+    return float(fdtrc(k, dof, fdtri(k, dof, 1 - tail) * k / kept)) if kept and dof > 0 else 0.0
 
 
 def _discarded(decomposition: Decomposition, source: Source) -> tuple[float, float]:
