@@ -117,7 +117,7 @@ def quality(X):
     def ours():
         found = fit(X, standardize=True)
         return (
-            interpretation.variable_cos2(found),
+            interpretation.correlations(found) ** 2,
             interpretation.variable_contributions(found),
             interpretation.row_cos2(found, X),
             interpretation.row_contributions(found, project(found, X), 1 / len(X)),

@@ -22,7 +22,7 @@ from eigenlens.analysis.related import as_numbers, as_text, is_quantity
 from eigenlens.charts import Plots, Rows, Subject, sample_rows
 from eigenlens.charts.plots import Components
 from eigenlens.charts.variables import Pair
-from eigenlens.engine import Array, Block, as_matrix, as_source, dense, map_rows
+from eigenlens.engine import Array, as_matrix, as_source, dense, map_rows
 from eigenlens.engine.storage.kinds import take_rows
 from eigenlens.errors import InputError
 from eigenlens.estimators.frames import frame_matrix
@@ -148,17 +148,11 @@ def outliers(pca: "PCA", X: Any, *, level: float = 0.95, ax: "Axes | None" = Non
     """Draw Q against T² for the rows `X` that were fitted, with the limits for such rows."""
     model, rows, values = pca.model_, _rows(pca, X), as_matrix(frame_matrix(X))
 
-    def filled(part: Array) -> Array:
-        return model.filler.fill(dense(part)) if model.missing == "impute" else dense(part)
-
     def measure(part: Array) -> Array:
-        return np.column_stack(distances(model.decomposition, filled(part)))
+        return np.column_stack(distances(model.decomposition, model.filler.fill(dense(part))))
 
     t2, q = dense(map_rows(values, measure, width=2)).T
-    source = as_source(values)
-    if model.missing == "impute":
-        source = source.through(lambda block: Block(filled(block.values), block.weights))
-    limits = limits_for(model.decomposition, source, level)
+    limits = limits_for(model.decomposition, model.filler.filled(as_source(values)), level)
     subject = _plots(pca, replace(rows, t2=t2, q=q)).subject
     return Plots(replace(subject, t2_limit=limits.t2, q_limit=limits.q)).outliers(ax=ax)
 

@@ -16,7 +16,7 @@ def test_decathlon_matches_factominer(fit, reference, run):
     for ours, theirs in [
         (found.variances, answers[run]["eig"]["eigenvalues"]),
         (it.correlations(found) * signs, variables["coord"]),
-        (it.variable_cos2(found), variables["cos2"]),
+        (it.correlations(found) ** 2, variables["cos2"]),
         (100 * it.variable_contributions(found), variables["contrib"]),
         (scores * signs, rows["coord"]),
         (it.row_cos2(found, X), rows["cos2"]),

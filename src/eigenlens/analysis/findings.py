@@ -44,22 +44,15 @@ class Findings:
 
     @property
     def variances(self) -> Array:
-        rotation = self.model.rotation
-        return rotation.variances(self.fit) if rotation else self.fit.variances
+        return interpretation.variances(self.fit, self.model.rotation)
 
     @property
     def correlations(self) -> Array:
-        """Between each measurement and each score."""
-        plain, rotation = interpretation.correlations(self.fit), self.model.rotation
-        return plain @ rotation.matrix @ rotation.correlations if rotation else plain
+        return interpretation.correlations(self.fit, self.model.rotation)
 
     @property
     def contributions(self) -> Array:
-        """Each measurement's share of each component."""
-        if self.model.rotation is None:
-            return interpretation.variable_contributions(self.fit)
-        squares = self.model.loadings**2
-        return interpretation.ratio(squares, squares.sum(axis=0))
+        return interpretation.variable_contributions(self.fit, self.model.rotation)
 
     @property
     def communalities(self) -> Array:

@@ -31,10 +31,11 @@ class Levels:
 
     def encode(self, column: pl.Series) -> NDArray[np.intp]:
         """Return each row's number, or -1 where it has no value."""
-        text = as_text(column)
-        for level in text.unique(maintain_order=True).drop_nulls():
+        text = column.cast(pl.String)
+        for level in as_text(text.unique(maintain_order=True)).drop_nulls():
             self.codes.setdefault(level, len(self.codes))
-        codes = text.cast(pl.Enum(list(self.codes))).to_physical().cast(pl.Int64).fill_null(-1)
+        known = text.cast(pl.Enum(list(self.codes)), strict=False)
+        codes = known.to_physical().cast(pl.Int64).fill_null(-1)
         return codes.to_numpy().astype(np.intp, copy=False)
 
 
@@ -159,7 +160,9 @@ def as_numbers(column: pl.Series) -> pl.Series:
 def as_text(column: pl.Series) -> pl.Series:
     """Return a column as the names of groups. A row marked NA or the like is in none."""
     text = column.cast(pl.String)
-    return text.set(text.str.to_lowercase().is_in(_NO_GROUP).fill_null(False), None)
+    distinct = text.unique()
+    gaps = distinct.filter(distinct.str.to_lowercase().is_in(_NO_GROUP))
+    return text.replace(gaps, None) if len(gaps) else text
 
 
 def _class_type(dtype: pl.DataType) -> str:

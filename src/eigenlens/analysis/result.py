@@ -12,10 +12,9 @@ from eigenlens.analysis.counts import Counts
 from eigenlens.analysis.document import Section, to_html, to_text
 from eigenlens.analysis.findings import Findings
 from eigenlens.analysis.fitting import require_components, with_limits
-from eigenlens.analysis.further import sections
 from eigenlens.analysis.reading import Reader
 from eigenlens.analysis.record import to_record
-from eigenlens.analysis.summary import headline
+from eigenlens.analysis.summary import headline, sections
 from eigenlens.analysis.survey import Survey, survey_rows
 from eigenlens.engine import Array
 from eigenlens.files import StrPath, atomic

@@ -60,7 +60,7 @@ def survey_rows(
     blocks = score_batches(model, reader.batches("Scoring rows"))
     first = next(blocks)
     related = _related(roles, first.batch)
-    unusual = Unusual(limits, roles.id) if limits else None
+    unusual = Unusual(limits, model.limits.level, roles.id) if limits and model.limits else None
     classes = None if roles.classify is None else Classes(roles.classify)
     tallies = [tally.add for tally in (*related.values(), unusual, classes) if tally]
 

@@ -32,6 +32,7 @@ class Unusual:
     """The outliers among the rows seen so far."""
 
     limits: LimitPair
+    level: float  #: The share of clean rows that pass both limits.
     id: str | None
     count: int = 0
     n_scored: int = 0

@@ -6,7 +6,7 @@ from typing import Literal
 
 import numpy as np
 
-from eigenlens.charts.rows import Floats
+from eigenlens.engine import Array
 
 INK, GREY, PALE, BLUE, RED = "#22272e", "#68717c", "#b9c0c8", "#0072b2", "#d55e00"
 # Viridis for quantities, and ColorBrewer's blue to red for values with a sign.
@@ -20,23 +20,23 @@ Shape = Literal["circle", "triangle-up", "square", "diamond", "triangle-down", "
 class Points:
     """Markers, in one colour or shaded by a quantity. Sizes, here and below, are in points."""
 
-    x: Floats
-    y: Floats
+    x: Array
+    y: Array
     color: str = BLUE
     shape: Shape = "circle"
     size: float = 5
     opacity: float = 1
     outlined: bool = False
-    z: Floats | None = None
-    shades: Floats | None = None
+    z: Array | None = None
+    shades: Array | None = None
     hover: Sequence[str] = ()
     series: str | None = None  # the legend entry, shared by all the marks of one group
 
 
 @dataclass(frozen=True)
 class Line:
-    x: Floats
-    y: Floats
+    x: Array
+    y: Array
     color: str = INK
     width: float = 1.4
     dashed: bool = False
@@ -46,8 +46,8 @@ class Line:
 
 @dataclass(frozen=True)
 class Bars:
-    places: Floats
-    lengths: Floats
+    places: Array
+    lengths: Array
     color: str = BLUE
     horizontal: bool = False
     texts: Sequence[str] = ()
@@ -59,8 +59,8 @@ class Bars:
 class Arrows:
     """Arrows from the origin."""
 
-    x: Floats
-    y: Floats
+    x: Array
+    y: Array
     color: str = INK
     hover: Sequence[str] = ()
 
@@ -69,8 +69,8 @@ class Arrows:
 class Labels:
     """Names near their points, most important first, moved so that none covers another."""
 
-    x: Floats
-    y: Floats
+    x: Array
+    y: Array
     texts: Sequence[str]
     color: str = INK
     size: float = 9
@@ -93,7 +93,7 @@ class Rule:
 class Grid:
     """A matrix of coloured cells. Cell (i, j) is centred on x = j, y = i."""
 
-    values: Floats
+    values: Array
     names: Sequence[str]
     texts: Sequence[Sequence[str]] = ()
 
@@ -145,14 +145,14 @@ class Chart:
 ORIGIN = (Rule("x", 0, PALE, dashed=False), Rule("y", 0, PALE, dashed=False))
 
 
-def padded(values: Floats, margin: float = 0.05) -> tuple[float, float]:
+def padded(values: Array, margin: float = 0.05) -> tuple[float, float]:
     """Return limits that hold `values`, with a share of their range to spare at each end."""
     low, high = float(np.min(values)), float(np.max(values))
     spare = margin * (high - low) if high > low else abs(high) or 1.0
     return low - spare, high + spare
 
 
-def extent(marks: Sequence[Mark]) -> Floats:
+def extent(marks: Sequence[Mark]) -> Array:
     """Return the origin and every point that the marks reach, as a row of x and a row of y."""
     placed = [mark for mark in marks if isinstance(mark, Points | Line | Arrows)]
     reach = np.hstack([np.zeros((2, 1)), *(np.stack([mark.x, mark.y]) for mark in placed)])
@@ -166,7 +166,7 @@ def extent(marks: Sequence[Mark]) -> Floats:
     return reach
 
 
-def equal_axes(titles: Sequence[str], reach: Floats) -> tuple[Axis, Axis]:
+def equal_axes(titles: Sequence[str], reach: Array) -> tuple[Axis, Axis]:
     """Return axes around `reach` that, on one scale, are between square and twice as wide."""
     middle = (reach.max(axis=1) + reach.min(axis=1)) / 2
     width, height = np.ptp(reach, axis=1) / 2

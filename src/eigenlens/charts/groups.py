@@ -22,8 +22,9 @@ from eigenlens.charts.chart import (
     Shape,
     padded,
 )
-from eigenlens.charts.rows import MAX_GROUPS, Floats, Rows
+from eigenlens.charts.rows import MAX_GROUPS, Rows
 from eigenlens.charts.text import short, shorten
+from eigenlens.engine import Array
 from eigenlens.errors import InputError
 from eigenlens.stats.ellipse import Ellipse
 
@@ -42,7 +43,7 @@ class Group:
     hover: list[str]
     color: str = BLUE
     shape: Shape = "circle"
-    shades: Floats | None = None
+    shades: Array | None = None
 
 
 class Cloud:
@@ -66,7 +67,7 @@ class Cloud:
         # The grey groups only gather what is left, so they have no centre.
         self.categories = [g for g in self.groups if g.name is not None and g.color != PALE]
 
-    def points(self, coordinates: Floats) -> list[Points]:
+    def points(self, coordinates: Array) -> list[Points]:
         """Return the points of each group, at 2 or 3 coordinates for each row."""
         # Markers shrink and fade as they multiply, so that a crowd shows its density.
         crowd = np.log10(len(self.rows))
@@ -83,7 +84,7 @@ class Cloud:
             marks.append(replace(points, z=z[0]) if z else points)
         return marks
 
-    def ellipses(self, coordinates: Floats, level: float | None) -> list[Mark]:
+    def ellipses(self, coordinates: Array, level: float | None) -> list[Mark]:
         """Return each group's ellipse, unless `level` is None."""
         if level is not None and not 0 < level < 1:
             raise InputError(f"level is {level:g}. Give a share between 0 and 1, or None.")
@@ -99,7 +100,7 @@ class Cloud:
                 marks.append(Line(x, y, group.color, 1.1, filled=True, series=group.name))
         return marks
 
-    def centroids(self, coordinates: Floats) -> list[Mark]:
+    def centroids(self, coordinates: Array) -> list[Mark]:
         """Return each group's mean and, if there are too many for ellipses, its name."""
         marks: list[Points] = []
         for group in self.categories:
@@ -114,7 +115,7 @@ class Cloud:
         names = shorten(str(mark.series) for mark in marks)
         return [*marks, Labels(x, y, names, size=8, gap=4, optional=True)]
 
-    def labels(self, coordinates: Floats, most: int = _MOST_NAMED) -> list[Mark]:
+    def labels(self, coordinates: Array, most: int = _MOST_NAMED) -> list[Mark]:
         """Return the rows' own names if there is room for them, the outermost first."""
         if self.rows.names is None or len(self.rows) > most:
             return []
@@ -125,14 +126,14 @@ class Cloud:
             Labels(x, y, shorten(self.names[i] for i in order), GREY, 7.5, gap=2.5, optional=True)
         ]
 
-    def typical(self, coordinates: Floats, index: NDArray[np.intp]) -> tuple[Floats, Floats | None]:
+    def typical(self, coordinates: Array, index: NDArray[np.intp]) -> tuple[Array, Array | None]:
         """Return those of the rows that are a fair sample, and their weights."""
         if self.rows.typical is not None:
             index = index[self.rows.typical[index]]
         index = index[~np.isnan(coordinates[index]).any(axis=1)]
         return coordinates[index], None if self.rows.weights is None else self.rows.weights[index]
 
-    def _shaded(self, quantity: Floats) -> list[Group]:
+    def _shaded(self, quantity: Array) -> list[Group]:
         known, unknown = (np.flatnonzero(np.isfinite(quantity) == flag) for flag in (True, False))
         groups = [self._grey("(missing)", unknown)] if len(unknown) else []
         if len(known):

@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from eigenlens.charts.chart import Arrows, Labels, Mark, Points
-from eigenlens.charts.rows import Floats
+from eigenlens.engine import Array
 
 Places = NDArray[Any]  # complex
 
@@ -29,7 +29,7 @@ _TOO_COSTLY = 70.0
 _CELL, _PADDING, _NEIGHBOURLY = 3.0, 1.5 + 0.5j, 14.0
 
 
-def place(marks: Sequence[Mark], sizes: Floats, limits: Floats, frame: Floats) -> Floats:
+def place(marks: Sequence[Mark], sizes: Array, limits: Array, frame: Array) -> Array:
     """Return the middle of each label, measured from its point, or NaN where there is no room.
 
     `sizes` has the width and height of every text of every `Labels` mark, in order. The `frame`
@@ -59,14 +59,14 @@ def place(marks: Sequence[Mark], sizes: Floats, limits: Floats, frame: Floats) -
     return np.column_stack([(middles - points).real, (middles - points).imag])
 
 
-def needs_leader(offsets: Floats, sizes: Floats) -> NDArray[np.bool_]:
+def needs_leader(offsets: Array, sizes: Array) -> NDArray[np.bool_]:
     """Return whether each label, at this offset from its point, is too far to go without a line."""
     return _clearance(offsets @ [1, 1j], sizes @ [0.5, 0.5j]) > LEADER
 
 
 def _options(
-    mark: Labels, points: Places, halves: Places, origin: complex, frame: Floats
-) -> tuple[Places, Floats]:
+    mark: Labels, points: Places, halves: Places, origin: complex, frame: Array
+) -> tuple[Places, Array]:
     """Return a row of places to try for each label, and how far each is from ideal."""
     rings = mark.gap + _RINGS[: _NEAR_RINGS if mark.optional else None]
     headings, point, half = np.tile(_HEADINGS, len(rings)), points[:, None], halves[:, None]
@@ -89,8 +89,8 @@ def _options(
 
 
 def _ink(
-    marks: Sequence[Mark], on_page: Callable[[Any, Any], Any], frame: Floats
-) -> Callable[[Places, Places], Floats]:
+    marks: Sequence[Mark], on_page: Callable[[Any, Any], Any], frame: Array
+) -> Callable[[Places, Places], Array]:
     """Return the cost of what a box would cover, as a function of its middle and half its size."""
     cells = np.zeros((frame // _CELL).astype(int) + 2)
 
@@ -112,9 +112,9 @@ def _ink(
             cells[cell(np.concatenate(places), 1)] = cost
     sums = cells.cumsum(axis=0).cumsum(axis=1)
 
-    def covered(middles: Places, halves: Places) -> Floats:
+    def covered(middles: Places, halves: Places) -> Array:
         (x0, y0), (x1, y1) = cell(middles - halves, 0), cell(middles + halves, 1)
-        total: Floats = sums[x1, y1] - sums[x0, y1] - sums[x1, y0] + sums[x0, y0]
+        total: Array = sums[x1, y1] - sums[x0, y1] - sums[x1, y0] + sums[x0, y0]
         # The square root keeps a label in a dense cloud near its point, not at the cloud's edge.
         return np.sqrt(total * _ARROW)
 
@@ -125,9 +125,9 @@ def _within(offsets: Places, reach: Places) -> NDArray[np.bool_]:
     return np.asarray((abs(offsets.real) < reach.real) & (abs(offsets.imag) < reach.imag))
 
 
-def _clearance(offsets: Places, halves: Places) -> Floats:
+def _clearance(offsets: Places, halves: Places) -> Array:
     """Return how far the edge of each box is from the point that its middle is measured from."""
     across = np.maximum(np.abs(offsets.real) - halves.real, 0)
     up = np.maximum(np.abs(offsets.imag) - halves.imag, 0)
-    distances: Floats = np.sqrt(across * across + up * up)
+    distances: Array = np.sqrt(across * across + up * up)
     return distances

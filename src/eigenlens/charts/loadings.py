@@ -1,10 +1,9 @@
 """Charts of how the variables make up the components."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
 from eigenlens.charts.chart import (
     BLUE,
@@ -27,12 +26,12 @@ from eigenlens.charts.chart import (
     padded,
 )
 from eigenlens.charts.groups import COLORS
-from eigenlens.charts.rows import Floats
 from eigenlens.charts.scores import group_notes
 from eigenlens.charts.subject import Subject
 from eigenlens.charts.text import figure, percent, shorten
+from eigenlens.engine import Array
 from eigenlens.errors import InputError
-from eigenlens.stats.interpretation import ratio
+from eigenlens.stats.interpretation import ratio, strongest
 
 # Fifteen names fit around a circle. It is not worth leaving out just a few more.
 _ARROWS, _ALL_ARROWS, _BARS, _ALL_BARS = 15, 20, 20, 25
@@ -53,7 +52,7 @@ def loadings(
     shown = subject.pick(components, 1, 2)
     if len(shown) == 1:
         values = subject.loadings[:, shown[0]]
-        chart = _ranking(subject, values, values, top, [figure(v) for v in values])
+        chart = _ranking(subject, values, values, top, figure)
         return replace(chart, title=f"Loadings on {subject.title(shown[0])}")
     marks, notes = _arrows(subject, shown, subject.loadings, top, BLUE, dots=True)
     x, y = equal_axes(subject.titles(shown), extent(marks))
@@ -110,7 +109,7 @@ def contributions(
     (shown,) = subject.pick(component, 1, 1)
     values = subject.loadings[:, shown]
     shares = values**2 / (values @ values or 1.0)
-    chart = _ranking(subject, 100 * shares, values, top, [percent(share) for share in shares])
+    chart = _ranking(subject, 100 * shares, values, top, lambda length: percent(length / 100))
     even = 1 / np.count_nonzero(subject.decomposition.column_variances)
     return replace(
         chart,
@@ -119,12 +118,6 @@ def contributions(
         marks=[*chart.marks, Rule("x", 100 * even, INK)],
         notes=[f"Dashed: an equal share for every variable, {percent(even)}.", *chart.notes],
     )
-
-
-def strongest(strengths: Floats, count: int) -> NDArray[np.intp]:
-    """Return the places of the `count` largest strengths, largest first."""
-    # Rounding gives ties to the first variable, and not to the solver's last digits.
-    return np.argsort(-np.round(strengths / (strengths.max() or 1.0), 9), kind="stable")[:count]
 
 
 def _count(subject: Subject, top: int | None, usual: int, all_up_to: int) -> int:
@@ -137,7 +130,7 @@ def _count(subject: Subject, top: int | None, usual: int, all_up_to: int) -> int
 def _arrows(
     subject: Subject,
     shown: list[int],
-    table: Floats,
+    table: Array,
     top: int | None,
     color: str,
     stretch: float = 1,
@@ -147,7 +140,8 @@ def _arrows(
     tips, p = table[:, shown], len(table)
     count, lengths = _count(subject, top, _ARROWS, _ALL_ARROWS), np.hypot(*tips.T)
     if subject.positions is None:
-        chosen, which = strongest(lengths, count), f"the {count} strongest of {p:,} variables"
+        chosen = np.array(strongest(lengths, count))
+        which = f"the {count} strongest of {p:,} variables"
     else:
         # A spectrum's strongest variables are all neighbours on one peak.
         bands = np.array_split(np.arange(p), count)
@@ -170,7 +164,7 @@ def _arrows(
 
 
 def _named_arrows(
-    subject: Subject, shown: list[int], names: list[str], tips: Floats, color: str, stretch: float
+    subject: Subject, shown: list[int], names: list[str], tips: Array, color: str, stretch: float
 ) -> list[Mark]:
     across, up = map(subject.name, shown)
     hover = [
@@ -182,7 +176,7 @@ def _named_arrows(
     return [Arrows(x, y, color, hover), labels]
 
 
-def _lines(subject: Subject, positions: Floats, shown: list[int]) -> Chart:
+def _lines(subject: Subject, positions: Array, shown: list[int]) -> Chart:
     values = subject.loadings[:, shown]
     lines = [
         Line(positions, column, color, series=subject.title(i))
@@ -196,16 +190,16 @@ def _lines(subject: Subject, positions: Floats, shown: list[int]) -> Chart:
 
 
 def _ranking(
-    subject: Subject, lengths: Floats, signs: Floats, top: int | None, texts: list[str]
+    subject: Subject, lengths: Array, signs: Array, top: int | None, said: Callable[[float], str]
 ) -> Chart:
     """Sorted bars, coloured by the sign of the loading."""
     p, count = len(lengths), _count(subject, top, _BARS, _ALL_BARS)
-    chosen = strongest(np.abs(lengths), count)
+    chosen = np.array(strongest(np.abs(lengths), count))
     marks: list[Mark] = []
     for negative, color, series in (False, BLUE, "Positive"), (True, RED, "Negative"):
         if len(places := np.flatnonzero((signs[chosen] < 0) == negative)):
             own = chosen[places]
-            labels, hover = [texts[j] for j in own], [subject.columns[j] for j in own]
+            labels, hover = [*map(said, lengths[own].tolist())], [subject.columns[j] for j in own]
             marks.append(
                 Bars(places.astype(float), lengths[own], color, True, labels, hover, series)
             )

@@ -8,7 +8,7 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-Floats = NDArray[np.float64]
+from eigenlens.engine import Array
 
 # More points than this only darken a cloud, and slow a browser's hover.
 MAX_ROWS = 5_000
@@ -25,14 +25,14 @@ class Rows:
     """Some rows of the data. Every field has one entry for each of them."""
 
     numbers: NDArray[np.intp]  # places in the data, from 0
-    scores: Floats  # as users get them, so rotated if the model is
-    values: Floats | None = None  # measurements in their own units, NaN where missing
-    weights: Floats | None = None
+    scores: Array  # as users get them, so rotated if the model is
+    values: Array | None = None  # measurements in their own units, NaN where missing
+    weights: Array | None = None
     names: pl.Series | None = None
     label: pl.Series | None = None  # floats are a quantity, and anything else names groups
     target: pl.Series | None = None  # the true classes, when the model classifies
-    t2: Floats | None = None
-    q: Floats | None = None
+    t2: Array | None = None
+    q: Array | None = None
     # False for a row that was sampled for being extreme, and so must not shape an ellipse.
     typical: NDArray[np.bool_] | None = None
 
@@ -117,7 +117,7 @@ def _groupings(rows: Rows) -> list[pl.Series]:
     return [s for s in (rows.label, rows.target) if s is not None and not s.dtype.is_float()]
 
 
-def _distances(rows: Rows) -> list[Floats]:
+def _distances(rows: Rows) -> list[Array]:
     from_centre = np.einsum("ij,ij->i", rows.scores, rows.scores)
     return [distances for distances in (rows.t2, rows.q, from_centre) if distances is not None]
 

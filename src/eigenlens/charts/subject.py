@@ -9,11 +9,11 @@ from numbers import Integral
 import numpy as np
 
 from eigenlens.charts.groups import Cloud
-from eigenlens.charts.rows import Floats, Rows
+from eigenlens.charts.rows import Rows
 from eigenlens.charts.text import percent
-from eigenlens.engine import Decomposition
+from eigenlens.engine import Array, Decomposition
 from eigenlens.errors import InputError
-from eigenlens.stats.interpretation import ratio
+from eigenlens.stats import interpretation
 from eigenlens.stats.rotation import Rotation
 from eigenlens.stats.threshold import Thresholds
 
@@ -32,14 +32,14 @@ class Subject:
     columns: Sequence[str]
     rows: Rows | None = None  # from `sample_rows`
     n_rows: int = 0  # how many rows with scores they were chosen from
-    parallel: Floats | None = None  # the eigenvalues that noise would give
+    parallel: Array | None = None  # the eigenvalues that noise would give
     t2_limit: float | None = None
     q_limit: float | None = None
     thresholds: Thresholds | None = None  # cuts on the first score
     rotation: Rotation | None = None
     whitened: bool = False  # whether the scores have variance 1, as rotated ones always do
     # Each supplementary numeric column's correlations with the scores.
-    supplementary: Mapping[str, Floats] = field(default_factory=dict)
+    supplementary: Mapping[str, Array] = field(default_factory=dict)
 
     @property
     def n_components(self) -> int:
@@ -50,21 +50,17 @@ class Subject:
         return self.decomposition.scale is not None
 
     @cached_property
-    def loadings(self) -> Floats:
-        fit = self.decomposition
-        return fit.loadings if self.rotation is None else self.rotation.loadings(fit)
+    def loadings(self) -> Array:
+        return interpretation.loadings(self.decomposition, self.rotation)
 
     @cached_property
-    def correlations(self) -> Floats:
-        """Between each variable and each score; 0 for a constant variable."""
-        structure = self.loadings @ self.rotation.correlations if self.rotation else self.loadings
-        return ratio(structure, np.sqrt(self.decomposition.column_variances)[:, None])
+    def correlations(self) -> Array:
+        return interpretation.correlations(self.decomposition, self.rotation)
 
     @cached_property
-    def shares(self) -> Floats:
+    def shares(self) -> Array:
         fit = self.decomposition
-        variances = fit.variances if self.rotation is None else self.rotation.variances(fit)
-        return variances / fit.total_variance
+        return interpretation.variances(fit, self.rotation) / fit.total_variance
 
     @cached_property
     def cloud(self) -> Cloud:
@@ -73,7 +69,7 @@ class Subject:
         return Cloud(self.rows, self.rows.label, self.n_rows)
 
     @cached_property
-    def positions(self) -> Floats | None:
+    def positions(self) -> Array | None:
         """Where the variables lie along a spectrum or series, or None if they are not one."""
         names = [re.fullmatch(r"(\D*?)(-?\d+(?:[.,]\d+)?)(\D*)", name) for name in self.columns]
         parts = [match.groups() for match in names if match]

@@ -25,8 +25,8 @@ from eigenlens.charts.chart import (
 )
 from eigenlens.charts.groups import SHAPES
 from eigenlens.charts.labels import needs_leader, place
-from eigenlens.charts.rows import Floats
 from eigenlens.charts.text import figure, short, shorten
+from eigenlens.engine import Array
 
 Json = dict[str, Any]
 
@@ -47,7 +47,7 @@ class Pool:
         self.items: list[Any] = []
         self._places: dict[bytes | tuple[str, ...], int] = {}
 
-    def numbers(self, values: Floats) -> Any:
+    def numbers(self, values: Array) -> Any:
         if len(values) == 1:
             return values.tolist()
         if (key := values.tobytes()) not in self._places:
@@ -145,7 +145,7 @@ def _angle(axis: Axis) -> int:
 
 
 def _traces(mark: Mark, chart: Chart, pool: Pool) -> list[Json]:
-    def at(x: Floats, y: Floats, mode: str) -> Json:
+    def at(x: Array, y: Array, mode: str) -> Json:
         return {"x": pool.numbers(x), "y": pool.numbers(y), "mode": mode, "hoverinfo": "skip"}
 
     def hover(texts: Sequence[str]) -> Json:
@@ -210,7 +210,7 @@ def _stroke(color: str, width: float, mark: Line | Rule) -> Json:
     return {"color": color, "width": _PIXELS * width, "dash": "6px,4px" if mark.dashed else "solid"}
 
 
-def _segments(starts: Floats, ends: Floats) -> Json:
+def _segments(starts: Array, ends: Array) -> Json:
     x, y = (
         [value for pair in zip(a, b, strict=True) for value in (*pair, None)]
         for a, b in zip(starts.T.tolist(), ends.T.tolist(), strict=True)

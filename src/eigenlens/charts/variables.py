@@ -21,13 +21,13 @@ from eigenlens.charts.chart import (
     extent,
     padded,
 )
-from eigenlens.charts.loadings import strongest
-from eigenlens.charts.rows import Floats
 from eigenlens.charts.scores import group_notes
 from eigenlens.charts.subject import Subject
 from eigenlens.charts.text import figure, percent, shorten
+from eigenlens.engine import Array
 from eigenlens.errors import InputError
 from eigenlens.stats.ellipse import Ellipse
+from eigenlens.stats.interpretation import ratio, strongest
 
 # The most variables with room for a number in each cell, for a name, and for a visible cell.
 _NUMBERED, _NAMED, _CELLS = 14, 36, 150
@@ -91,7 +91,7 @@ def geometry(subject: Subject, variables: Pair = None, level: float = 0.95) -> l
     tips = axes * ellipse.semi_axes[:, None]
     radius = 1.1 * max(np.nanmax(np.hypot(*xy.T)), 1.2 * ellipse.semi_axes[0])
 
-    def view(title: str, titles: list[str], turn: Floats, notes: list[str]) -> Chart:
+    def view(title: str, titles: list[str], turn: Array, notes: list[str]) -> Chart:
         (x, y), (rim_x, rim_y) = turn @ tips.T, turn @ outline.T
         marks: list[Mark] = [*ORIGIN, *cloud.points(xy @ turn.T), Line(rim_x, rim_y, INK, 1)]
         marks += [Arrows(x, y), Labels(x, y, ["Axis 1", "Axis 2"])]
@@ -115,7 +115,7 @@ def _cell(value: float, top: float) -> str:
 
 def _covariances(
     subject: Subject, left: NDArray[np.intp], right: NDArray[np.intp]
-) -> tuple[Floats, list[str]]:
+) -> tuple[Array, list[str]]:
     """Return part of the matrix that was decomposed, and a note if it is an estimate."""
     fit, rows = subject.decomposition, subject.rows
     if fit.covariance is not None:
@@ -128,13 +128,13 @@ def _covariances(
     weights = np.ones(len(rows)) if rows.weights is None else rows.weights
     weights = weights if rows.typical is None else weights * rows.typical
 
-    def rescaled(columns: NDArray[np.intp]) -> Floats:
+    def rescaled(columns: NDArray[np.intp]) -> Array:
         # Each column is given its exact variance, which keeps an estimated correlation within ±1.
         assert rows.values is not None
         centred = np.nan_to_num(rows.values[:, columns] - fit.mean[columns])
         centred = centred * np.sqrt(weights)[:, None]
         norms = np.linalg.norm(centred, axis=0)
-        return centred * np.sqrt(fit.column_variances[columns]) / np.where(norms > 0, norms, 1)
+        return ratio(centred * np.sqrt(fit.column_variances[columns]), norms)
 
     sampled = len(rows) < subject.n_rows
     note = f"Estimated from a sample: {len(rows):,} of {subject.n_rows:,} rows."
@@ -171,7 +171,7 @@ def _most_different(subject: Subject) -> list[int]:
     """Return the variable that best stands for the first component, and another for the second."""
     fits = np.abs(subject.correlations[:, :2]) - subject.decomposition.constant[:, None]
     (first,) = strongest(fits[:, 0], 1)
-    return [int(first), next(int(j) for j in strongest(fits[:, -1], 2) if j != first)]
+    return [first, next(j for j in strongest(fits[:, -1], 2) if j != first)]
 
 
 def _most_telling(subject: Subject) -> list[int]:
@@ -184,7 +184,7 @@ def _most_telling(subject: Subject) -> list[int]:
     return [first, int(others[np.abs(tilts - _TELLING).argmin()])]
 
 
-def _measure(subject: Subject, pair: list[int]) -> Floats:
+def _measure(subject: Subject, pair: list[int]) -> Array:
     fit, values = subject.decomposition, subject.cloud.rows.values
     if values is None:
         raise InputError("this chart shows the measurements, and they were not kept.")
@@ -192,10 +192,10 @@ def _measure(subject: Subject, pair: list[int]) -> Floats:
         raise InputError("no row has both of these variables.\nChoose two others.")
     if fit.scale is None:
         return values[:, pair]
-    return (values[:, pair] - fit.mean[pair]) / fit.scale[pair]
+    return ratio(values[:, pair] - fit.mean[pair], fit.scale[pair])
 
 
-def _spread_ties(xy: Floats) -> tuple[Floats, list[str]]:
+def _spread_ties(xy: Array) -> tuple[Array, list[str]]:
     """Move points a little if most would hide behind others, as answers on a scale do."""
     if len(np.unique(xy, axis=0)) > len(xy) / 2:
         return xy, []

@@ -11,8 +11,8 @@ from typing import Any
 import polars as pl
 
 from eigenlens.analysis.document import Section, printable, to_text
-from eigenlens.analysis.further import outlier_parts
-from eigenlens.analysis.summary import BRIEF
+from eigenlens.analysis.summary.extent import BRIEF
+from eigenlens.analysis.summary.rows import outlier_parts
 from eigenlens.analysis.unusual import Unusual
 from eigenlens.analysis.wording import counted
 from eigenlens.cli.terminal import ProgressBar, standard_output, tell
@@ -41,7 +41,7 @@ def score_file(
     with ProgressBar(wanted=output != "-" or not sys.stdout.isatty()) as progress:
         progress("Opening the data", None)
         table = model.open(data, **reading)
-        unusual = Unusual(limits, table.roles.id) if limits else None
+        unusual = limits and model.limits and Unusual(limits, model.limits.level, table.roles.id)
         with _destination(output, [Path(model_path), *table.paths]) as write:
             for block in score_batches(model, table.batches(partial(progress, "Scoring rows"))):
                 write(block.scores_frame(table.roles, limits, predict=True))
@@ -57,9 +57,8 @@ def score_file(
         tell(f"note: missing values were estimated in {counted(n_estimated, 'row')}.")
     if n_unscored:
         tell(f"note: gaps leave {counted(n_unscored, 'row')} without scores.")
-    if unusual and model.limits:
-        parts = outlier_parts(unusual, model.limits.level, BRIEF.rows)
-        tell(to_text("", [Section("Outliers", parts)]).lstrip())
+    if unusual:
+        tell(to_text("", [Section("Outliers", outlier_parts(unusual, BRIEF))]).lstrip())
     if output != "-":
         tell(f"Wrote {counted(n_rows, 'row')} to {output}.")
 

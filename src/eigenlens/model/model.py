@@ -10,6 +10,7 @@ import numpy as np
 from eigenlens.engine import Array, Decomposition
 from eigenlens.errors import InputError
 from eigenlens.files import StrPath, atomic
+from eigenlens.stats import interpretation
 from eigenlens.stats.imputation import Imputer
 from eigenlens.stats.limits import Limits
 from eigenlens.stats.rotation import Rotation
@@ -94,8 +95,7 @@ class Model:
     @property
     def loadings(self) -> Array:
         """One row for each measurement, rotated if the model is."""
-        fit = self.decomposition
-        return self.rotation.loadings(fit) if self.rotation else fit.loadings
+        return interpretation.loadings(self.decomposition, self.rotation)
 
     @cached_property
     def axes(self) -> Decomposition:

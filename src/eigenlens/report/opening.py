@@ -8,8 +8,8 @@ import numpy as np
 
 from eigenlens.analysis.wording import counted, percent
 from eigenlens.charts import Subject
-from eigenlens.charts.loadings import strongest
-from eigenlens.charts.rows import Floats
+from eigenlens.engine import Array
+from eigenlens.stats.interpretation import strongest
 
 if TYPE_CHECKING:
     from eigenlens.analysis import Analysis
@@ -64,7 +64,7 @@ def _drivers(subject: Subject) -> Iterator[str]:
             yield f"{subject.title(i)} {', and '.join(said)}."
 
 
-def _leaders(subject: Subject, strengths: Floats) -> str:
+def _leaders(subject: Subject, strengths: Array) -> str:
     """Name the variables that drive a component one way or, in a spectrum, the stretches."""
     driving, names = strengths >= _DRIVING, subject.columns
     if subject.positions is None:
@@ -128,7 +128,7 @@ def _separation(subject: Subject) -> Iterator[str]:
         yield f"{_listed(apart)} {'stands' if len(apart) == 1 else 'stand'} apart; {rest} overlap."
 
 
-def _are_apart(a: Floats, b: Floats) -> bool:
+def _are_apart(a: Array, b: Array) -> bool:
     """Look along each component, and along the line that joins the two means."""
     gap = a.mean(axis=0) - b.mean(axis=0)
     directions = np.column_stack([gap, np.eye(len(gap))])
@@ -137,13 +137,13 @@ def _are_apart(a: Floats, b: Floats) -> bool:
 
 
 def _unusual(analysis: "Analysis") -> Iterator[str]:
-    unusual, limits = analysis.survey.unusual, analysis.model.limits
-    if unusual is None or limits is None or unusual.limits == (None, None):
+    unusual = analysis.survey.unusual
+    if unusual is None or unusual.limits == (None, None):
         return
     if not unusual.count:
         yield "None: every row is within the outlier limits."
         return
-    n, rate = unusual.n_scored, 1 - limits.level
+    n, rate = unusual.n_scored, 1 - unusual.level
     # Two standard deviations of a binomial count, and at least a tenth more than expected.
     margin = max(2 * np.sqrt(n * rate * (1 - rate)), 0.1 * n * rate)
     verdict = "more" if unusual.count > n * rate + margin else "no more"

@@ -12,8 +12,8 @@ from eigenlens.analysis.document import printable
 from eigenlens.charts.chart import GREY, INK
 from eigenlens.charts.to_plotly import WIDTHS, Pool
 from eigenlens.report.figures import figures
-from eigenlens.report.further import with_further_components
 from eigenlens.report.opening import opening
+from eigenlens.report.unkept import with_further_components
 
 if TYPE_CHECKING:
     from eigenlens.analysis import Analysis

@@ -6,9 +6,8 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from eigenlens.engine import Array
 from eigenlens.errors import InputError
-
-Floats = NDArray[np.float64]
 
 # Rounding moves a correlation of exactly ±1, and a point exactly on the outline, by less than this.
 _ROUNDING = 1e-12
@@ -34,9 +33,9 @@ class Ellipse:
     array([0.7882, 0.6154])
     """
 
-    center: Floats
-    semi_axes: Floats
-    axes: Floats
+    center: Array
+    semi_axes: Array
+    axes: Array
 
     @classmethod
     def from_quadratic_form(cls, a: float, b: float, c: float) -> Self:
@@ -103,9 +102,10 @@ class Ellipse:
         return cls.from_covariance(covariance, np.average(points, axis=0, weights=weights), level)
 
     @property
-    def matrix(self) -> Floats:
+    def matrix(self) -> Array:
         """The symmetric matrix of the quadratic form."""
-        return self.axes.T / self.semi_axes**2 @ self.axes
+        matrix: Array = self.axes.T / self.semi_axes**2 @ self.axes
+        return matrix
 
     @property
     def angle(self) -> float:
@@ -113,16 +113,17 @@ class Ellipse:
         x, y = self.axes[0]
         return 90 - (90 - float(np.degrees(np.arctan2(y, x)))) % 180
 
-    def outline(self, n_points: int = 200) -> Floats:
+    def outline(self, n_points: int = 200) -> Array:
         """Return `n_points` points around the ellipse, one a row, ending where they start."""
         turn = np.linspace(0, 2 * np.pi, n_points)
         circle = np.column_stack([np.cos(turn), np.sin(turn)])
-        points: Floats = self.center + circle * self.semi_axes @ self.axes
+        points: Array = self.center + circle * self.semi_axes @ self.axes
         return points
 
-    def rotate(self, points: ArrayLike) -> Floats:
+    def rotate(self, points: ArrayLike) -> Array:
         """Return the coordinates of `points` along the two axes, measured from the center."""
-        return (_points(points) - self.center) @ self.axes.T
+        turned: Array = (_points(points) - self.center) @ self.axes.T
+        return turned
 
     def contains(self, points: ArrayLike) -> NDArray[np.bool_]:
         """Return whether a point, or each row of points, is inside the ellipse or on it."""
@@ -131,7 +132,7 @@ class Ellipse:
         return inside
 
 
-def _eigen(matrix: Floats, refusal: str) -> tuple[Floats, Floats]:
+def _eigen(matrix: Array, refusal: str) -> tuple[Array, Array]:
     """Return a positive definite matrix's eigenvalues, ascending, and eigenvectors as rows."""
     diagonal = np.diag(matrix)
     if diagonal.min() <= 0 or abs(matrix[0, 1]) >= (1 - _ROUNDING) * np.sqrt(diagonal).prod():
@@ -142,14 +143,14 @@ def _eigen(matrix: Floats, refusal: str) -> tuple[Floats, Floats]:
     return values, rows * np.sign(rows[[0, 1], leading])[:, None]
 
 
-def _array(values: Any, name: str) -> Floats:
+def _array(values: Any, name: str) -> Array:
     array = np.array(values, dtype=np.float64)
     if not np.isfinite(array).all():
         raise InputError(f"{name} must be finite, with no NaN or infinity.")
     return array
 
 
-def _points(points: ArrayLike) -> Floats:
+def _points(points: ArrayLike) -> Array:
     array = _array(points, "the points")
     if array.shape[-1:] != (2,):
         raise InputError(f"the points have shape {array.shape}. Give one row of x, y for each.")

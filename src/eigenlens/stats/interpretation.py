@@ -8,30 +8,46 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from eigenlens.engine import Array, Decomposition
+from eigenlens.stats.rotation import Rotation
 
 # Neighbouring eigenvalues differ at the 5% level past this: the 95th percentile of chi-square(2).
 _DISTINCT = 5.991464547107979
 
 
-def correlations(decomposition: Decomposition) -> Array:
-    """Return the correlation of each variable (row) with each component (column)."""
-    return ratio(decomposition.loadings, np.sqrt(decomposition.column_variances)[:, None])
+def loadings(decomposition: Decomposition, rotation: Rotation | None = None) -> Array:
+    """Return the loading of each variable (row) on each component (column)."""
+    return rotation.loadings(decomposition) if rotation else decomposition.loadings
 
 
-def variable_cos2(decomposition: Decomposition) -> Array:
-    """Return the share of each variable's variance that each component holds."""
-    return correlations(decomposition) ** 2
+def variances(decomposition: Decomposition, rotation: Rotation | None = None) -> Array:
+    """Return the variance that is due to each component."""
+    return rotation.variances(decomposition) if rotation else decomposition.variances
+
+
+def correlations(decomposition: Decomposition, rotation: Rotation | None = None) -> Array:
+    """Return the correlation of each variable with each component. Its square is the cos²."""
+    covariances = loadings(decomposition, rotation)
+    covariances = covariances @ rotation.correlations if rotation else covariances
+    return ratio(covariances, np.sqrt(decomposition.column_variances)[:, None])
 
 
 def communalities(decomposition: Decomposition) -> Array:
     """Return the share of each variable's variance that the kept components hold together."""
-    shares: Array = variable_cos2(decomposition).sum(axis=1)
+    shares: Array = np.sum(correlations(decomposition) ** 2, axis=1)
     return shares
 
 
-def variable_contributions(decomposition: Decomposition) -> Array:
+def variable_contributions(decomposition: Decomposition, rotation: Rotation | None = None) -> Array:
     """Return each variable's share of each component. A column sums to 1."""
-    return decomposition.components.T**2
+    squares = (rotation.loadings(decomposition) if rotation else decomposition.components.T) ** 2
+    return ratio(squares, squares.sum(axis=0))
+
+
+def strongest(strengths: Array, count: int) -> list[int]:
+    """Return the places of the `count` largest strengths, largest first."""
+    # Rounding gives ties to the first variable, and not to the solver's last digits.
+    rounded = np.round(strengths / (np.abs(strengths).max() or 1.0), 9)
+    return [int(place) for place in np.argsort(-rounded, kind="stable")[:count]]
 
 
 def row_cos2(decomposition: Decomposition, values: Array) -> Array:

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
+from eigenlens.engine import Array
 from eigenlens.errors import InputError
 
-Floats = NDArray[np.float64]
 Codes = NDArray[np.intp]
 
 # The sweep costs rows × classes, and one score cannot tell anything like this many apart.
@@ -25,9 +25,9 @@ class Thresholds:
     """
 
     classes: tuple[str, ...]
-    cuts: Floats
+    cuts: Array
 
-    def predict(self, scores: Floats) -> list[str | None]:
+    def predict(self, scores: Array) -> list[str | None]:
         """Return the class of each score, and None for a missing one."""
         places = np.where(np.isnan(scores), len(self.classes), np.searchsorted(self.cuts, scores))
         return list(np.array([*self.classes, None], dtype=object)[places])
@@ -43,7 +43,7 @@ class Accuracy:
     folds: int
 
 
-def sweep(scores: Floats, codes: Codes, weights: Floats | None = None) -> tuple[Codes, Floats]:
+def sweep(scores: Array, codes: Codes, weights: Array | None = None) -> tuple[Codes, Array]:
     """Return the class codes in order along `scores`, and the best cuts between them.
 
     Two classes are tried both ways round. More are ordered by their median score.
@@ -53,7 +53,7 @@ def sweep(scores: Floats, codes: Codes, weights: Floats | None = None) -> tuple[
     return _sweep_sorted(scores[order], codes[order], weights[order])
 
 
-def accuracy(scores: Floats, codes: Codes, weights: Floats | None = None) -> Accuracy:
+def accuracy(scores: Array, codes: Codes, weights: Array | None = None) -> Accuracy:
     """Cross-validate the cuts over stratified, seeded folds.
 
     The score is the same in every fold: it was found without the classes.
@@ -81,13 +81,13 @@ def accuracy(scores: Floats, codes: Codes, weights: Floats | None = None) -> Acc
     )
 
 
-def formula(component: Floats, mean: Floats, scale: Floats | None) -> tuple[Floats, float]:
+def formula(component: Array, mean: Array, scale: Array | None) -> tuple[Array, float]:
     """Return the coefficients and intercept that give a score from a row in its original units."""
     coefficients = component if scale is None else component / scale
     return coefficients, -float(coefficients @ mean)
 
 
-def _sweep_sorted(scores: Floats, codes: Codes, weights: Floats) -> tuple[Codes, Floats]:
+def _sweep_sorted(scores: Array, codes: Codes, weights: Array) -> tuple[Codes, Array]:
     counted = weights > 0
     scores, codes, weights = scores[counted], codes[counted], weights[counted]
     classes = np.flatnonzero(np.bincount(codes))
@@ -104,13 +104,13 @@ def _sweep_sorted(scores: Floats, codes: Codes, weights: Floats) -> tuple[Codes,
     return order, cuts
 
 
-def _best_cuts(scores: Floats, codes: Codes, weights: Floats, order: Codes) -> tuple[Floats, float]:
+def _best_cuts(scores: Array, codes: Codes, weights: Array, order: Codes) -> tuple[Array, float]:
     """Return the best cuts for classes in this order, and the weight that they class rightly."""
     # A cut can only stand between distinct scores, or at either end.
     gaps = np.r_[0, np.flatnonzero(np.diff(scores)) + 1, len(scores)]
 
-    def below(code: int) -> Floats:
-        running: Floats = np.append(0.0, np.cumsum(weights * (codes == code)))
+    def below(code: int) -> Array:
+        running: Array = np.append(0.0, np.cumsum(weights * (codes == code)))
         return running[gaps]
 
     # best[g] is the most weight that the classes so far can get right below gap g.
@@ -135,7 +135,7 @@ def _best_cuts(scores: Floats, codes: Codes, weights: Floats, order: Codes) -> t
     return np.where(middle < upper, middle, lower), float(best[-1])
 
 
-def _median(ordered: Floats, weights: Floats) -> float:
+def _median(ordered: Array, weights: Array) -> float:
     running = np.cumsum(weights)
     half = running[-1] / 2
     low, high = np.searchsorted(running, half), np.searchsorted(running, half, side="right")

@@ -3,7 +3,7 @@ import pytest
 from numpy.testing import assert_allclose
 
 from eigenlens import analyze
-from eigenlens.report.further import with_further_components
+from eigenlens.report.unkept import with_further_components
 
 
 @pytest.mark.parametrize("shape", [(60, 6), (9, 900), (8_000, 5)])
