@@ -1,5 +1,7 @@
 """Memory, and BLAS's thread limit."""
 
+import subprocess
+import sys
 import threading
 import tracemalloc
 from concurrent.futures import ThreadPoolExecutor
@@ -79,3 +81,16 @@ def test_a_callers_limit_is_respected(monkeypatch):
         with threadpool_limits(limit):
             PCA().fit(X)
     assert shares == [3]
+
+
+def test_a_fit_may_outlive_the_main_thread():
+    script = """
+import threading, numpy as np, eigenlens
+pca, X = eigenlens.PCA(1), np.arange(10**6).reshape(-1, 4)
+def work():
+    threading.main_thread().join()
+    print(pca.fit(X).n_samples_)
+threading.Thread(target=work).start()
+"""
+    run = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert run.stdout == "250000\n", run.stderr

@@ -6,7 +6,7 @@ from scipy import sparse
 
 from eigenlens import InputError, memory
 from eigenlens.engine import Settings, as_source, decompose, share_rule
-from eigenlens.engine.solvers import choice, krylov, lanczos
+from eigenlens.engine.solvers import choice, direct, krylov, lanczos
 from eigenlens.engine.solvers.choice import Shape, choose
 from tests.oracle import SPECTRA, assert_contract, standardised, with_spectrum
 
@@ -86,3 +86,26 @@ def test_an_unconverged_answer_is_never_returned(monkeypatch):
 def test_the_choice_follows_shape_count_and_memory(n, p, density, keep, memory, solver):
     shape = Shape(n, p, density, narrow=False, in_memory=True, fetch_cost=0)
     assert choose(shape, Settings(keep), lambda n_bytes: n_bytes < memory).solver == solver
+
+
+@pytest.mark.parametrize("longest", [1024, 10**9])
+@pytest.mark.parametrize("transposed", [False, True])
+def test_float32_one_hot_data_whose_sums_drift(transposed, longest, monkeypatch):
+    """With no limit on the length of a sum, only the check in float64 can notice."""
+    monkeypatch.setattr("eigenlens.engine.storage.sparse._LONGEST_FLOAT32_SUM", longest)
+    n, p = 200_000, 40
+    levels = np.minimum(np.random.default_rng(0).zipf(1.5, n), p) - 1
+    X = sparse.csr_array((np.ones(n, np.float32), (np.arange(n), levels)))
+    X = X.T if transposed else X
+    result = decompose(as_source(X), Settings(3, solver="krylov"))
+    assert_contract(X.toarray(), result.variances, result.components)
+
+
+@pytest.mark.parametrize("solver", ["covariance", "gram"])
+def test_one_column_in_other_units_refines_only_the_kept_components(solver, monkeypatch):
+    refined, refine = [], direct.refine
+    monkeypatch.setattr(direct, "refine", lambda *a: refined.append(len(a[1])) or refine(*a))
+    X = with_spectrum(400, 300, "falling") * np.r_[3e4, np.ones(299)]
+    result = decompose(as_source(X), Settings(5, solver=solver))
+    assert_contract(X, result.variances, result.components)
+    assert refined == [5]

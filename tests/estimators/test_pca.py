@@ -13,7 +13,7 @@ import pyarrow as pa
 import pytest
 from numpy.testing import assert_allclose
 from scipy import sparse, stats
-from sklearn import decomposition
+from sklearn import config_context, decomposition
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
@@ -285,3 +285,41 @@ def test_new_rows_must_be_finite_even_in_a_column_with_no_weight(convert, rows, 
     for method in (pca.transform, pca.score_samples):
         with pytest.raises(InputError, match="column 2"):
             method(convert(spoiled(value, rows)))
+
+
+def test_partial_fit_after_a_float32_fit_keeps_the_weak_variances():
+    X = (np.random.default_rng(0).standard_normal((400, 3)) * [1000, 5, 1]).astype(np.float32)
+    pca = PCA().fit(X[:200]).partial_fit(X[200:])
+    assert_allclose(pca.explained_variance_, np.linalg.eigvalsh(np.cov(X.T))[::-1], rtol=1e-5)
+
+
+def test_too_few_batches_are_not_a_fit():
+    pca = PCA(2).partial_fit(IRIS[:1])
+    assert not hasattr(pca, "mean_")
+    with pytest.raises(NotFittedError, match="at least 2 rows"):
+        pca.transform(IRIS)
+
+
+def test_weights_for_a_later_step_pass_by():
+    weights = np.linspace(0, 1, 150)
+    with config_context(enable_metadata_routing=True):
+        steps = PCA(2), LogisticRegression().set_fit_request(sample_weight=True)
+        pipeline = make_pipeline(*steps).fit(IRIS, SPECIES, sample_weight=weights)
+        assert_allclose(pipeline[0].mean_, IRIS.mean(axis=0))
+        steps[0].set_fit_request(sample_weight=True)
+        pipeline.fit(IRIS, SPECIES, sample_weight=weights)
+        assert_allclose(pipeline[0].mean_, np.average(IRIS, axis=0, weights=weights))
+
+
+def test_a_pickle_of_wide_data_holds_no_square_matrix():
+    assert len(pickle.dumps(PCA(2).fit(np.random.default_rng(0).random((3000, 400))))) < 50_000
+
+
+@pytest.mark.parametrize("convert", [lambda table: table, pl.DataFrame.to_arrow])
+def test_chunked_tables_with_a_late_null(convert):
+    X = np.random.default_rng(0).integers(0, 9, (300_000, 4))
+    last = pl.DataFrame([[1, None, 3, 4]], orient="row", schema=dict.fromkeys("abcd", pl.Int64))
+    table = pl.concat([pl.DataFrame(part, schema=list("abcd")) for part in np.split(X, 3)])
+    assert_allclose(PCA().fit(convert(table)).get_covariance(), np.cov(X.T))
+    with pytest.raises(InputError, match="NaN in column 1"):
+        PCA().fit(convert(pl.concat([table, last])))

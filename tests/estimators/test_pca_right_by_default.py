@@ -149,3 +149,23 @@ def test_whitening_leaves_the_covariance_and_likelihood_alone():
     plain, white = PCA(2).fit(X), PCA(2, whiten=True).fit(X)
     assert_allclose(np.trace(white.get_covariance()), X.var(axis=0, ddof=1).sum())
     assert white.score(X) == plain.score(X)
+
+
+@pytest.mark.parametrize("n", [50, 1000])
+def test_a_column_that_is_constant_in_the_weighted_rows_has_no_variance(n):
+    for seed in range(60):
+        X, weights = noise(n, 3, seed), np.maximum(noise(n, 1, seed + 100)[:, 0], 0)
+        X[weights > 0, 2] = 0
+        pca = PCA(standardize=True).fit(X, sample_weight=weights)
+        assert (pca.explained_variance_[2], pca.scale_[2]) == (0, 1)
+
+
+def test_whole_weights_on_wide_data_give_the_likelihood_of_repeated_rows():
+    X = noise(20, 100)
+    weighted, repeated = PCA(3).fit(X, sample_weight=[3] * 20), PCA(3).fit(X.repeat(3, axis=0))
+    assert_allclose(weighted.score(X), repeated.score(X))
+
+
+def test_near_ties_get_the_same_sign_from_fit_and_partial_fit():
+    X = (np.outer(noise(50, 1), [1, -1.00001]) + 1e-7 * noise(50, 2, 1)).astype(np.float32)
+    assert_allclose(PCA(1).partial_fit(X).components_, PCA(1).fit(X).components_, rtol=1e-6)

@@ -18,5 +18,5 @@ ONE_PASS_NULL_UNITS = 1000
 def allowed_error(variances: Array, largest: float, dtype: Precision) -> Array:
     """Return an error on each variance, or a residual, that leaves half the contract unused."""
     positive = np.maximum(variances, 0)
-    error: Array = RELATIVE[dtype] * positive + 50 * EPSILON[dtype] * np.sqrt(positive * largest)
+    error: Array = RELATIVE[dtype] * positive + 50 * EPSILON[dtype] * (positive**0.5 * largest**0.5)
     return error

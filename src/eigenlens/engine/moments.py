@@ -11,7 +11,7 @@ from eigenlens.engine.sources.base import Source
 from eigenlens.engine.storage.block import Block
 from eigenlens.engine.storage.finite import require_finite
 from eigenlens.engine.storage.kinds import Array, Precision, dense, is_dense, is_sparse
-from eigenlens.engine.storage.products import column_sums, cross_products
+from eigenlens.engine.storage.products import column_sums, cross_products, cross_products_bytes
 
 # The mean of this many spread-out rows is within a fraction of a standard deviation of the truth.
 _PILOT_ROWS = 32
@@ -49,8 +49,7 @@ class Moments(NamedTuple):
 
 def gather_moments(source: Source, precision: Precision = np.float64, full: bool = True) -> Moments:
     """Return the moments of `source` in one pass; without `full`, only the scatter's diagonal."""
-    # A sum, the next product and a tile.
-    footprint = 8 * source.n_columns * (2 * source.n_columns + 1024) if full else 0
+    footprint = cross_products_bytes(source.n_columns) if full else 0
     return source.reduce(partial(block_moments, precision=precision, full=full), merge, footprint)
 
 
@@ -84,7 +83,9 @@ def block_moments(block: Block, precision: Precision = np.float64, full: bool = 
     weight = square_weight = float(n_rows)
     whole = True
     if weights is not None:
-        n_rows, whole = int(np.count_nonzero(weights)), bool((weights == weights.round()).all())
+        parts = (weights[at : at + _LARGE_BLOCK] for at in range(0, n_rows, _LARGE_BLOCK))
+        whole = all((part == part.round()).all() for part in parts)
+        n_rows = int(np.count_nonzero(weights))
         weight, square_weight = float(weights.sum()), float(weights @ weights)
     if not n_rows:
         zeros = np.zeros(width)

@@ -13,6 +13,7 @@ from eigenlens.errors import InputError
 
 # Spreads between these bounds and their reciprocals can be squared and summed with room to spare.
 _SAFE_SPREAD: dict[Precision, float] = {np.float32: 1e-12, np.float64: 1e-140}
+_SAFE_WEIGHT = 1e-140
 
 
 class RangeError(InputError):
@@ -57,6 +58,8 @@ def scaling_of(moments: Moments, settings: Settings) -> Scaling:
     """Return the scaling that `settings` ask for, or say why the data has no components."""
     if moments.n_rows < 2:
         raise too_few_rows(moments.n_rows)
+    if not _SAFE_WEIGHT < moments.weight < 1 / _SAFE_WEIGHT:
+        raise InputError("The weights are too large or small to square. Divide them by their mean.")
     if moments.size <= settings.ddof:
         raise InputError(
             f"ddof={settings.ddof} leaves no degrees of freedom: n is {moments.size:g}."

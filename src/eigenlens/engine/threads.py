@@ -98,7 +98,11 @@ def in_threads(function: Callable[[S], T], jobs: Sequence[S]) -> list[T]:
     if len(jobs) == 1:
         return [function(jobs[0])]
     with single_threaded_blas():
-        others = [_pool().submit(single_threaded_blas()(function), job) for job in jobs[1:]]
+        try:
+            others = [_pool().submit(single_threaded_blas()(function), job) for job in jobs[1:]]
+        except RuntimeError:
+            # Python takes no new jobs once the main thread has ended.
+            return [function(job) for job in jobs]
         try:
             return [function(jobs[0]), *(other.result() for other in others)]
         finally:

@@ -1,5 +1,6 @@
 """Read a pandas, Polars or Arrow table as a matrix, without copying it whole."""
 
+from collections.abc import Callable
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,8 @@ from eigenlens.errors import InputError
 
 # Tables with fewer cells than this, or more columns than rows, are quicker to copy than to wrap.
 _COPIED_CELLS = 2**20
+
+Reader = Callable[[int, int], Array]
 
 
 def frame_matrix(data: Any) -> Any:
@@ -20,28 +23,51 @@ def frame_matrix(data: Any) -> Any:
     frame = nw.from_native(data, eager_only=True, pass_through=True)
     if not isinstance(frame, nw.DataFrame):
         return data
-    if frame.implementation.is_pandas():
-        kinds = set(data.dtypes)
-        if hasattr(data, "sparse") and all(kind.fill_value == 0 for kind in kinds):
-            return data.sparse.to_coo()
-        if all(isinstance(kind, np.dtype) and kind.kind in "fiubc" for kind in kinds):
-            # A table that is one block inside gives a view, so two looks at it overlap.
-            head = data.iloc[:1]
-            if data.size <= _COPIED_CELLS or np.may_share_memory(head.to_numpy(), head.to_numpy()):
-                return data.to_numpy(np.result_type(*kinds, bool))
-    columns = [_numbers(column) for column in frame.iter_columns()]
-    if not columns:
+    n_rows, width = frame.shape
+    if not width:
         return np.empty(frame.shape)
+    if not frame.implementation.is_pandas():
+        plain = all(kind.is_integer() or kind.is_float() for kind in set(frame.schema.values()))
+        read = _slices(frame) if plain else _joined_columns(frame)
+    elif (whole := _pandas_matrix(data)) is not None:
+        return whole
+    else:
+        read = _joined_columns(frame)
+    if n_rows * width <= _COPIED_CELLS or width > n_rows:
+        return read(0, n_rows)
+    return LazyRows(read, frame.shape, read(0, 1).dtype)
+
+
+def _pandas_matrix(data: Any) -> Any:
+    """Return a sparse matrix, a view or a small copy of the table, or None if it has none."""
+    kinds = set(data.dtypes)
+    if hasattr(data, "sparse") and all(kind.fill_value == 0 for kind in kinds):
+        return data.sparse.to_coo()
+    if all(isinstance(kind, np.dtype) and kind.kind in "fiubc" for kind in kinds):
+        # A table that is one block inside gives a view, so two looks at it overlap.
+        head = data.iloc[:1]
+        if data.size <= _COPIED_CELLS or np.may_share_memory(head.to_numpy(), head.to_numpy()):
+            return data.to_numpy(np.result_type(*kinds))
+    return None
+
+
+def _slices(frame: Any) -> Reader:
+    """Arrow's columns come in chunks, so converting a whole column would copy it."""
+    dtype = frame[:1].to_numpy().dtype
+    if dtype.kind != "f" and any(frame.null_count().row(0)):
+        dtype = np.dtype(np.float64)
+    return lambda start, stop: np.asarray(frame[start:stop].to_numpy(), dtype=dtype)
+
+
+def _joined_columns(frame: Any) -> Reader:
+    columns = [_numbers(column) for column in frame.iter_columns()]
     dtype = np.result_type(*{column.dtype for column in columns})
 
     def read(start: int, stop: int) -> Array:
         cells = np.concatenate([column[start:stop] for column in columns], dtype=dtype)
         return cells.reshape(len(columns), stop - start).T
 
-    n_rows, width = frame.shape
-    if n_rows * width <= _COPIED_CELLS or width > n_rows:
-        return read(0, n_rows)
-    return LazyRows(read, frame.shape, dtype)
+    return read
 
 
 def _numbers(column: Any) -> Array:
@@ -55,7 +81,7 @@ def _numbers(column: Any) -> Array:
         return np.asarray(column.to_numpy())
     values = np.asarray(column.to_numpy())
     try:
-        if values.dtype.kind in "fiubO":
+        if values.dtype.kind in "fiubO" and values.ndim == 1:
             return values.astype(np.float64)
     except (TypeError, ValueError):
         pass

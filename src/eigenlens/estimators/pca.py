@@ -2,10 +2,11 @@
 
 from dataclasses import replace
 from functools import partial
-from typing import TYPE_CHECKING, Any, Self
+from typing import TYPE_CHECKING, Any, ClassVar, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator, TransformerMixin
+from sklearn.exceptions import NotFittedError
 from sklearn.utils import Tags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
@@ -20,8 +21,9 @@ from eigenlens.stats.imputation import Imputer, decompose_with_gaps
 if TYPE_CHECKING:
     from eigenlens.model import Model
 
-# `fit` keeps moments up to this wide (8 MB), so that `partial_fit` can go on from them.
-_KEPT_MOMENTS = 1024
+# After `fit`, p × p matrices are kept only up to this width (0.5 MB each), so pickles stay small.
+# `partial_fit` goes on from the moments, and `model_` fills gaps from the covariance.
+_KEPT_WIDTH = 256
 # What `partial_fit` leaves to be worked out when one of them is first read.
 _RESULTS = (
     "_decomposition",
@@ -93,6 +95,10 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     >>> pca.explained_variance_ratio_.round(3)
     array([0.73 , 0.229])
     """
+
+    # As with scikit-learn's, weights meant for a later step of a pipeline pass this one by.
+    __metadata_request__fit: ClassVar = {"sample_weight": False}
+    __metadata_request__partial_fit: ClassVar = {"sample_weight": False}
 
     _moments: Moments | None
     _imputer: Imputer | None
@@ -176,10 +182,8 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         """Return the rows, in their original units, that the scores `X` stand for."""
         check_is_fitted(self)
         scores = engine.as_matrix(frame_matrix(X))
-        if scores.shape[1] != self.n_components_:
-            raise InputError(
-                f"X has {scores.shape[1]} columns, but scores have {self.n_components_}."
-            )
+        if scores.shape[1] != (count := self.components_.shape[0]):
+            raise InputError(f"X has {scores.shape[1]} columns, but scores have {count}.")
         return engine.reconstruct(self._axes(), scores, self.whiten, check=self.missing == "error")
 
     def score_samples(self, X: Any) -> Any:
@@ -244,7 +248,10 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         if name not in _RESULTS or vars(self).get("_moments") is None:
             return object.__getattribute__(self, name)
         assert self._moments is not None
-        self._publish(engine.decompose_moments(self._moments, self._settings))
+        try:
+            self._publish(engine.decompose_moments(self._moments, self._settings))
+        except InputError as error:
+            raise NotFittedError(f"The batches so far have no components. {error}") from None
         return vars(self)[name]
 
     def __sklearn_is_fitted__(self) -> bool:
@@ -271,13 +278,13 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             decomposition, imputer = decompose_with_gaps(source, settings)
         self._learn_columns(X, values)
         self._settings, self._imputer, self._convert = settings, imputer, engine.converter(values)
-        self._moments = moments if source.n_columns <= _KEPT_MOMENTS else None
+        self._moments = moments if source.n_columns <= _KEPT_WIDTH else None
         self.n_samples_ = decomposition.n_rows
         self._publish(decomposition)
         return values
 
     def _publish(self, decomposition: Decomposition) -> None:
-        if len(decomposition.mean) > _KEPT_MOMENTS:
+        if len(decomposition.mean) > _KEPT_WIDTH and self.missing != "impute":
             decomposition = replace(decomposition, covariance=None)
         convert, variances, scale = self._convert, decomposition.variances, decomposition.scale
         self._decomposition = decomposition

@@ -12,6 +12,8 @@ from eigenlens.engine.solvers import costs
 FULL_SPECTRUM_SIZE = 5000
 # Krylov's estimate is for a typical spectrum, and a direct solver's is certain, so it needs a lead.
 _KRYLOV_LEAD = 1.15
+# Once started, it may run over a little, since by then it is usually close to converging.
+_KRYLOV_PATIENCE = 1.5
 # A direct solver holds its matrix, a scaled copy, the eigenvectors and LAPACK's workspace.
 _MATRIX_COPIES = 5
 
@@ -78,7 +80,7 @@ def choose(shape: Shape, settings: Settings, fits: Callable[[float], bool]) -> C
     whole = settings.full_spectrum and (n if best == "gram" else p) <= FULL_SPECTRUM_SIZE
     if not whole and krylov * _KRYLOV_LEAD < direct[best]:
         reason = f"it should take {krylov / direct[best]:.0%} of the {best} solver's time"
-        return Choice("krylov", reason, best, direct[best])
+        return Choice("krylov", reason, best, _KRYLOV_PATIENCE * direct[best])
     side = f"{n:,} rows" if best == "gram" else f"{p:,} columns"
     return Choice(best, f"decomposing the matrix of {side} should be quickest")
 

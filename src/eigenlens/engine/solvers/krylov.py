@@ -14,6 +14,8 @@ from eigenlens.engine.storage.kinds import Array, Precision
 REACH: dict[Precision, float] = {np.float32: 5e-4, np.float64: 1e-5}
 # A scree plot needs some eigenvalues beyond the kept ones.
 _SCREE_LENGTH = 10
+# Mixtures with which float32 results are confirmed. A residual would have to cancel in them all.
+_PROBES = 4
 # Those who ask for this solver expect ARPACK's full precision, and get it within about 0.1 s.
 _POLISHING_COST = 2e10
 
@@ -60,13 +62,13 @@ def solve_krylov(space: Space, problem: Problem, budget: Budget, staged: bool) -
         if strong and not staged:
             return None
         search = Search(
-            multiply=lambda rows: space.multiply(rows)[0] / unit,
+            multiply=lambda rows: space.multiply(rows) / unit,
             size=space.size,
             precision=precision,
             wanted=wanted,
             tolerance=tolerance,
             locked=vectors,
-            at_least=max(count - len(values), 1),
+            expected=max(count - len(values), 1),
         )
         found = lanczos(search, width, budget)
         if found is None:
@@ -78,6 +80,20 @@ def solve_krylov(space: Space, problem: Problem, budget: Budget, staged: bool) -
 
     ended = missing(np.empty(0)) > 0
     values = values * unit
+    if precision is np.float32 and not _confirmed(space, values, vectors):
+        return None
     if len(values) > strong:
         values, vectors = refine(space, values, vectors, strong)
     return Eigenpairs(np.append(values, [0.0] * ended), vectors, float(residual))
+
+
+def _confirmed(space: Space, values: Array, vectors: Array) -> bool:
+    """Measure all the residuals in float64, by one pass with a few random mixtures of the pairs.
+
+    A search cannot see the rounding of its own products, and float32 sums of equal terms drift.
+    """
+    signs = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(values)))
+    mixes = signs / allowed_error(values, values[0], np.float32)
+    misses = space.measure(mixes @ vectors)[0] - (mixes * values) @ vectors
+    # The allowance is half of the contract's.
+    return bool(np.linalg.norm(misses, axis=1).max() <= 2)

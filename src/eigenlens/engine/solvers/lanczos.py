@@ -38,7 +38,7 @@ class Search:
     wanted: Callable[[Array], int]  #: How many pairs are needed, given estimates of the values.
     tolerance: Callable[[Array], Array]  #: The residual allowed for each value.
     locked: Array  #: Orthonormal rows that the search stays clear of.
-    at_least: int = 1  #: Estimates mean little until the basis has more vectors than this.
+    expected: int  #: How many pairs were planned for.
 
 
 def lanczos(search: Search, width: int, budget: Budget) -> tuple[Array, Array, Array] | None:
@@ -65,7 +65,7 @@ def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, 
     random, epsilon = np.random.default_rng([size, fixed]), np.finfo(precision).eps
     room = size - fixed
     basis: Array = np.empty(
-        (fixed + _capacity(search.at_least, width, room, size), size), precision
+        (fixed + _capacity(search.expected, width, room, size), size), precision
     )
     basis[:fixed] = search.locked
     projected = np.zeros((len(basis) - fixed,) * 2)
@@ -74,7 +74,8 @@ def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, 
     # Each step takes another window of this, which is as good as drawing afresh.
     noise = np.tile(noise * (epsilon * size**-0.5), 2)
     used = coupled = 0
-    untested, wanted = 0.0, search.at_least
+    # An early test notices when a few huge eigenvalues hide the rest.
+    untested, wanted = 0.0, 0
 
     for step in range(1, _MAX_STEPS + 1):
         start, used = used, used + len(block)
@@ -93,7 +94,7 @@ def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, 
         budget.spent += work
         untested += work
         full = used + min(width, room - used) > len(projected)
-        due = used >= min(2 * wanted, room // 2) + 2 * width
+        due = used >= min(2 * wanted, room // 2) + 3 * width
         due = due and untested >= _WORK_PER_TEST * eigh_cost(used)
         if full or due or used == room:
             untested = 0.0
@@ -111,7 +112,7 @@ def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, 
                 return values[:wanted], vectors.astype(float), residuals
         # A rule may turn out to want so many vectors that it is no use going on.
         foreseen = lanczos_cost(size, wanted, width, budget.product_cost(width))
-        if max(budget.spent, foreseen * (wanted > search.at_least + 1)) > budget.limit:
+        if max(budget.spent, foreseen * (wanted > search.expected + 2)) > budget.limit:
             return None
 
         # Where the image has no new direction, as with low rank, rounding-sized noise supplies one.

@@ -13,7 +13,7 @@ def refine(space: Space, values: Array, vectors: Array, strong: int) -> tuple[Ar
     singular values, where the matrix of squares had √eps·σ₁.
     """
     kept, weak = vectors[:strong], vectors[strong:]
-    image, inner = space.multiply(weak)
+    image, inner = space.measure(weak)
     # Each weak vector leans a little towards the strong ones, which can outweigh its own variance.
     coupling = image @ kept.T
     lean = coupling / values[:strong]

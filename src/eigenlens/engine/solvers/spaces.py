@@ -15,8 +15,13 @@ from eigenlens.engine.solvers.basis import orthonormalise
 from eigenlens.engine.sources.array import ArraySource
 from eigenlens.engine.sources.base import Source
 from eigenlens.engine.storage.block import Block
-from eigenlens.engine.storage.kinds import Array, LazyRows, Precision, host, is_sparse
-from eigenlens.engine.storage.products import add_images, cross_products, image
+from eigenlens.engine.storage.kinds import Array, LazyRows, Precision, is_sparse
+from eigenlens.engine.storage.products import (
+    add_images,
+    cross_products,
+    cross_products_bytes,
+    image,
+)
 from eigenlens.engine.storage.sparse import BothWays, shift_sparse
 from eigenlens.engine.storage.tiles import tiles
 from eigenlens.engine.threads import in_threads
@@ -30,37 +35,18 @@ class Space(Protocol):
     size: int
     precision: Precision
 
-    def multiply(self, vectors: Array) -> tuple[Array, Array]:
-        """Return V C and V C Vᵀ. The second is accurate even where it is tiny."""
+    def multiply(self, vectors: Array) -> Array:
+        """Return V C, in the quickest way for one of many passes."""
+
+    def measure(self, vectors: Array) -> tuple[Array, Array]:
+        """Return V C and V C Vᵀ in float64. The second is accurate even where it is tiny."""
 
     def components(self, values: Array, vectors: Array) -> Array:
         """Return the principal components that belong to these non-null eigenpairs."""
 
 
-def far_origin(scaling: Scaling, source: Source) -> Array:
-    """Return the mean of each column that must be centred explicitly, and 0 for the others."""
-    if source.density is None:
-        return scaling.mean
-    # Only a column that is more than half full can have a mean larger than its spread.
-    far = (scaling.mean * scaling.factor) ** 2 > scaling.variances
-    origin: Array = np.where(far, scaling.mean, 0.0)
-    return origin
-
-
-def _for_products(source: ArraySource, origin: Array | None, precision: Precision) -> Source:
-    """Shift, convert and transpose sparse blocks once, and not on every pass."""
-
-    def prepare(block: Block) -> Block:
-        shifted = shift_sparse(block.values.astype(precision, copy=False), origin)
-        return Block(BothWays(shifted), block.weights)
-
-    prepared = copy(source)
-    prepared.shares = in_threads(lambda share: list(map(prepare, share)), source.shares)
-    return prepared
-
-
 class ColumnSpace:
-    """C = XᵀX / divisor. Unless `exact`, a mild offset is removed after the products."""
+    """C = XᵀX / divisor. Unless `exact`, `multiply` removes a mild offset after its products."""
 
     def __init__(
         self,
@@ -69,33 +55,50 @@ class ColumnSpace:
         precision: Precision = np.float64,
         exact: bool = True,
     ) -> None:
-        self.size, self.source, self.scaling = source.n_columns, source, scaling
-        self.precision = precision
+        self.size, self.precision = source.n_columns, precision
+        self._source, self._scaling = source, scaling
+        self._origin = _origin(scaling, source.density is not None, precision)
         offset = np.linalg.norm(scaling.mean * scaling.factor) / scaling.variances.sum() ** 0.5
-        mild = not exact and offset <= _MILD_OFFSET[source.dtype]
-        # Rounded to the data's precision, the origin suits float32 and float64 products alike.
-        origin = far_origin(scaling, source).astype(source.dtype).astype(float) * (not mild)
-        self.leftover = (scaling.mean - origin) + scaling.remainder
-        self.origin = origin if origin.any() else None
-        if isinstance(source, ArraySource) and source.density is not None:
-            self.source, self.origin = _for_products(source, origin, precision), None
+        self._quick_origin = self._origin * (exact or offset > _MILD_OFFSET[precision])
 
-    def multiply(self, vectors: Array) -> tuple[Array, Array]:
-        precision = self.precision
-        factor = self.scaling.factor * self.scaling.divisor**-0.5
-        scaled = (vectors * factor).astype(precision, copy=False)
-        product = partial(
-            image,
-            origin=self.origin,
-            vectors=scaled,
-            shift=scaled @ self.leftover,
-            precision=precision,
-        )
-        total = self.source.reduce(product, add_images)
-        return (total.image - np.outer(total.sums, self.leftover)) * factor, total.inner
+    def multiply(self, vectors: Array) -> Array:
+        origin = self._quick_origin
+        if self._source.density is None:
+            return self._image(self._source, origin, origin, vectors, self.precision)[0]
+        return self._image(self._prepared, None, origin, vectors, self.precision)[0]
+
+    def measure(self, vectors: Array) -> tuple[Array, Array]:
+        return self._image(self._source, self._origin, self._origin, vectors, np.float64)
 
     def components(self, values: Array, vectors: Array) -> Array:
         return vectors
+
+    @cached_property
+    def _prepared(self) -> Source:
+        return _for_many_passes(self._source, self._quick_origin, self.precision)
+
+    def _image(
+        self,
+        source: Source,
+        subtract: Array | None,
+        origin: Array,
+        rows: Array,
+        precision: Precision,
+    ) -> tuple[Array, Array]:
+        """Multiply data that is measured from `origin`, and then remove the rest of the mean."""
+        scaling = self._scaling
+        leftover = (scaling.mean - origin) + scaling.remainder
+        factor = scaling.factor * scaling.divisor**-0.5
+        scaled = (rows * factor).astype(precision, copy=False)
+        product = partial(
+            image,
+            origin=subtract if subtract is not None and subtract.any() else None,
+            vectors=scaled,
+            shift=scaled @ leftover,
+            precision=precision,
+        )
+        total = source.reduce(product, add_images)
+        return (total.image - total.sums[:, None] * leftover) * factor, total.inner
 
 
 class RowSpace:
@@ -105,68 +108,89 @@ class RowSpace:
         self, whole: Block, scaling: Scaling, centered: bool, precision: Precision
     ) -> None:
         values, weights = whole
-        self.size = values.shape[0]
+        self.size, self.precision = values.shape[0], precision
         roots = np.ones(self.size) if weights is None else np.sqrt(weights)
         # Centring projects this direction out, which also removes what the origin missed.
-        self.mean_direction = roots / np.linalg.norm(roots) * centered
-        origin = far_origin(scaling, ArraySource(whole)).astype(precision).astype(float)
-        self.gain = scaling.divisor**-0.5
+        self._mean_direction = roots / np.linalg.norm(roots) * centered
+        self._gain = scaling.divisor**-0.5
+        origin = _origin(scaling, is_sparse(values), precision)
         factor = scaling.factor.astype(precision)
+
+        def read(start: int, stop: int) -> Array:
+            [(_, tile)] = tiles(values[:, start:stop], origin[start:stop], precision, self.size)
+            if scaling.scale is not None:
+                tile *= factor[start:stop]
+            if weights is not None:
+                tile *= roots[:, None]
+            return np.asarray(tile.T)
+
         if is_sparse(values):
-            shifted = shift_sparse(values.astype(precision, copy=False), origin)
-            columns = shifted.T.tocsr()
+            columns = shift_sparse(values.astype(precision, copy=False), origin).T.tocsr()
             scales = np.repeat(factor, np.diff(columns.indptr)) * roots[columns.indices]
             columns.data = (columns.data * scales).astype(precision)
         else:
-
-            def read(start: int, stop: int) -> Array:
-                part = slice(start, stop)
-                source = values[:, part]
-                [(_, tile)] = tiles(host(source), origin[part], precision, self.size)
-                if scaling.scale is not None:
-                    tile *= factor[part]
-                if weights is not None:
-                    tile *= roots[:, None]
-                return np.asarray(tile.T)
-
             columns = LazyRows(read, values.shape[::-1], np.dtype(precision))
-        self.source, self.precision = ArraySource(Block(columns)), precision
-
-    @cached_property
-    def _products(self) -> Source:
-        sparse = self.source.density is not None
-        return _for_products(self.source, None, self.precision) if sparse else self.source
+        self._source = ArraySource(Block(columns))
 
     def matrix(self) -> Array:
         """Return G."""
-        source = self.source
-        gram = source.reduce(
-            lambda block: cross_products(block, None, source.dtype)[1],
+        gram = self._source.reduce(
+            lambda block: cross_products(block, None, self.precision)[1],
             lambda a, b: a + b,
-            footprint=8 * self.size * (2 * self.size + 1024),
+            footprint=cross_products_bytes(self.size),
         )
-        return self._centre(self._centre(gram * self.gain**2).T)
+        return self._centre(self._centre(gram * self._gain**2).T)
 
-    def multiply(self, vectors: Array) -> tuple[Array, Array]:
-        product = partial(
-            image,
-            origin=None,
-            vectors=self._centre(vectors) * self.gain,
-            shift=np.zeros(len(vectors)),
-            precision=self.precision,
-        )
-        total = self._products.reduce(product, add_images)
-        return self._centre(total.image) * self.gain, total.inner
+    def multiply(self, vectors: Array) -> Array:
+        return self._image(self._prepared, vectors, self.precision)[0]
+
+    def measure(self, vectors: Array) -> tuple[Array, Array]:
+        return self._image(self._source, vectors, np.float64)
 
     def components(self, values: Array, vectors: Array) -> Array:
-        scaled = self._centre(vectors).T * (self.gain / np.sqrt(values))
-        rows = multiply_rows(
-            self.source.whole.values, None, scaled.astype(self.source.dtype), None
-        ).T
+        scaled = self._centre(vectors).T * (self._gain / np.sqrt(values))
+        columns = self._source.whole.values
+        # A sparse row can be long enough for a float32 sum of equal terms to drift.
+        precision = np.float64 if is_sparse(columns) else self.precision
+        rows = multiply_rows(columns, None, scaled.astype(precision), None).T
         # A weak component picks up rounding from the strong ones, which this takes out again.
         return orthonormalise(rows.astype(float, copy=False))
 
+    @cached_property
+    def _prepared(self) -> Source:
+        return _for_many_passes(self._source, None, self.precision)
+
+    def _image(self, source: Source, rows: Array, precision: Precision) -> tuple[Array, Array]:
+        vectors, shift = self._centre(rows) * self._gain, np.zeros(len(rows))
+        product = partial(image, origin=None, vectors=vectors, shift=shift, precision=precision)
+        total = source.reduce(product, add_images)
+        return self._centre(total.image) * self._gain, total.inner
+
     def _centre(self, rows: Array) -> Array:
-        along = np.einsum("ij,j->i", rows, self.mean_direction)
-        centred: Array = rows - along[:, None] * self.mean_direction
+        along = np.einsum("ij,j->i", rows, self._mean_direction)
+        centred: Array = rows - along[:, None] * self._mean_direction
         return centred
+
+
+def _origin(scaling: Scaling, sparse: bool, precision: Precision) -> Array:
+    """Return the mean of each column that is centred explicitly, and 0 for the others."""
+    origin = scaling.mean.astype(precision).astype(float)
+    if sparse:
+        # Only a column that is more than half full can have a mean larger than its spread.
+        origin[(scaling.mean * scaling.factor) ** 2 <= scaling.variances] = 0
+    return origin
+
+
+def _for_many_passes(source: Source, origin: Array | None, precision: Precision) -> Source:
+    """Shift, convert and transpose sparse blocks once, and not on every pass."""
+    if source.density is None:
+        return source
+    assert isinstance(source, ArraySource)
+
+    def prepare(block: Block) -> Block:
+        shifted = shift_sparse(block.values.astype(precision, copy=False), origin)
+        return Block(BothWays(shifted), block.weights)
+
+    prepared = copy(source)
+    prepared.shares = in_threads(lambda share: list(map(prepare, share)), source.shares)
+    return prepared

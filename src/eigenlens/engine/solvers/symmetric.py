@@ -13,11 +13,11 @@ from eigenlens.engine.threads import single_threaded_blas
 
 
 def leading_pairs(matrix: Array, problem: Problem) -> tuple[Array, Array]:
-    """Return at least the eigenpairs that `problem` needs, largest first, with vectors as rows."""
+    """Return the eigenpairs that `problem` needs and one more, largest first, vectors as rows."""
     size, keep = len(matrix), problem.settings.keep
     if keep is None or problem.settings.full_spectrum or size < costs.SMALLEST_SUBSET:
         return all_pairs(matrix)
-    count = costs.expected_count(keep)
+    count = costs.expected_count(keep) + 1
     lapack = costs.eigh_cost(size, count if isinstance(keep, int) else None)
     searching, width = costs.matrix_search(size, count)
     if searching < lapack and (found := _by_lanczos(matrix, problem, width, lapack)):
@@ -30,17 +30,18 @@ def leading_pairs(matrix: Array, problem: Problem) -> tuple[Array, Array]:
             values, columns = eigh(matrix, subset_by_index=(size - count, size - 1))
         # LAPACK's bisection can return too few of a tight cluster.
         if len(values) == count:
-            return _in_order(values, columns.T)
+            return in_order(values, columns.T)
     return all_pairs(matrix)
 
 
 def all_pairs(matrix: Array) -> tuple[Array, Array]:
     """Return every eigenpair, largest first, with vectors as rows."""
     values, columns = np.linalg.eigh(matrix)
-    return _in_order(values, columns.T)
+    return in_order(values, columns.T)
 
 
-def _in_order(values: Array, vectors: Array) -> tuple[Array, Array]:
+def in_order(values: Array, vectors: Array) -> tuple[Array, Array]:
+    """Return the pairs with the largest value first."""
     order = values.argsort()[::-1]
     return values[order], vectors.take(order, axis=0)
 
@@ -55,11 +56,11 @@ def _by_lanczos(
         multiply=lambda rows: rows @ matrix / unit,
         size=size,
         precision=np.float64,
-        wanted=lambda values: problem.needed(values * unit),
+        wanted=lambda values: problem.count(values * unit) + 1,
         # Steps are cheap here, so the vectors are made as exact as LAPACK's.
         tolerance=lambda values: np.full(len(values), 100 * EPSILON[np.float64] * values[0]),
         locked=np.empty((0, size)),
-        at_least=costs.expected_count(problem.settings.keep),
+        expected=costs.expected_count(problem.settings.keep),
     )
     found = lanczos(search, width, Budget(budget, partial(costs.matrix_product_cost, size)))
     return None if found is None else (found[0] * unit, found[1])

@@ -15,8 +15,6 @@ _CELLS_PER_THREAD = 2**17
 _THREAD_BYTES = 80 * 2**20
 # A sparse block of this many entries is converted and multiplied within the cache.
 _SPARSE_ENTRIES = 2**20
-# A sparse product sums a whole block in its own precision, so float32 blocks must stay short.
-_SPARSE_ROWS = 2**15
 # A function of blocks may copy them, so it is given this many cells at a time.
 _CHANGED_CELLS = 2**20
 
@@ -72,9 +70,8 @@ class ArraySource(Source):
     def _sparse_share(self, start: int, stop: int) -> list[Block]:
         entries = self.whole.values.nnz * (stop - start) // max(1, self.n_rows)
         # Each block yields a dense result as wide as the data, which its entries should outweigh.
-        for_cache = entries // max(_SPARSE_ENTRIES, 64 * self.n_columns)
-        for_rounding = min((stop - start) // _SPARSE_ROWS, entries // (8 * self.n_columns))
-        ranges = _divide(start, stop, max(1, min(1 + max(for_cache, for_rounding), stop - start)))
+        count = 1 + entries // max(_SPARSE_ENTRIES, 64 * self.n_columns)
+        ranges = _divide(start, stop, max(1, min(count, stop - start)))
         return [self.whole.rows(*rows) for rows in ranges]
 
 

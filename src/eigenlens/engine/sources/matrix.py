@@ -48,7 +48,7 @@ def as_weights(weights: Any, n_rows: int) -> Array | None:
         raise InputError(
             f"Expected one weight for each of {n_rows:,} rows, but their shape is {values.shape}."
         )
-    if not (np.isfinite(values).all() and (values >= 0).all()):
+    if not 0 <= values.min(initial=0) <= values.max(initial=0) < np.inf:
         raise InputError("Weights must be finite and not negative. Give 0 to leave a row out.")
     return values
 
@@ -60,6 +60,8 @@ def _numpy_matrix(data: Any) -> Array:
             'Pass X.astype(float).filled(np.nan) with missing="impute", or drop the masked rows.'
         )
     values = np.asarray(data)
+    if values.dtype.kind == "O" and not values.ndim:
+        raise InputError(f"Expected a 2D array or a table in memory, got {type(data).__name__}.")
     if values.dtype.kind == "c":
         raise InputError(_COMPLEX)
     if values.dtype.kind not in "fiubO":

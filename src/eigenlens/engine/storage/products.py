@@ -94,6 +94,11 @@ def cross_products(
     return total or (np.zeros(width), np.zeros((width, width)))
 
 
+def cross_products_bytes(width: int) -> int:
+    """Return the memory that `cross_products` holds: a sum, the next product and a tile."""
+    return 8 * width * (2 * width + _SYMMETRIC_ROWS)
+
+
 class Image(NamedTuple):
     """Weighted sums over rows, of the scores Y = vectors Aᵀ - shift."""
 

@@ -6,6 +6,8 @@ from eigenlens.engine.storage.kinds import Array, Matrix
 
 #: One multiply-add in SciPy's sparse-sparse product takes as long as this many in BLAS (measured).
 SPARSE_PAIR_COST = 400
+# A float32 sum of more equal terms than this, as in one-hot data, drifts out of the contract.
+_LONGEST_FLOAT32_SUM = 1024
 
 
 class BothWays:
@@ -17,6 +19,10 @@ class BothWays:
 
     def __init__(self, values: Matrix) -> None:
         self._by_columns, self.T = values.tocsc(), values.T
+        longest = max(np.diff(part.indptr).max(initial=0) for part in (self._by_columns, self.T))
+        if longest > _LONGEST_FLOAT32_SUM:
+            self._by_columns = self._by_columns.astype(float, copy=False)
+            self.T = self.T.astype(float, copy=False)
 
     def __matmul__(self, columns: Array) -> Matrix:
         return self._by_columns @ columns
