@@ -12,6 +12,7 @@ from eigenlens.engine.solvers.direct import solve_matrix
 from eigenlens.engine.solvers.problem import pose
 from eigenlens.engine.sources.base import Source
 from eigenlens.engine.storage.finite import MissingValueError
+from eigenlens.engine.storage.kinds import Precision
 from eigenlens.engine.threads import threads_for_matrix
 from eigenlens.errors import InputError
 from eigenlens.memory import require_memory
@@ -38,9 +39,11 @@ def add_batch(moments: Moments | None, batch: Source) -> Moments:
     return total
 
 
-def decompose_moments(moments: Moments, settings: Settings) -> Decomposition:
+def decompose_moments(
+    moments: Moments, settings: Settings, dtype: Precision = np.float64
+) -> Decomposition:
     """Return the principal components from moments alone. Variances lost in rounding are 0."""
-    problem = pose(moments, settings, np.float64)
+    problem = pose(moments, settings, dtype)
     covariance = problem.scaling.covariance(moments, settings)
     with threads_for_matrix(len(covariance)):
         pairs = solve_matrix(covariance, moments.epsilon, problem, space=None)

@@ -74,11 +74,13 @@ class Decomposition:
         kept, count = len(self.variances), min(self.n_rows, len(self.mean))
         if kept >= count:
             return 0.0
+        # Whole weights stand for repeated rows, which have further eigenvalues of 0.
+        discarded = min(max(self.n_rows, self.n_samples), len(self.mean)) - kept
         if len(self.spectrum) >= count:
-            return float(np.add.reduce(self.spectrum[kept:])) / (count - kept)
+            return float(np.add.reduce(self.spectrum[kept:])) / discarded
         total = self.total_variance
         leftover = total - float(self.variances.sum())
-        return leftover / (count - kept) if leftover > _LEFTOVER_ROUNDING * total else 0.0
+        return leftover / discarded if leftover > _LEFTOVER_ROUNDING * total else 0.0
 
     def truncated(self, count: int) -> "Decomposition":
         """Return the same decomposition with only its first `count` components."""

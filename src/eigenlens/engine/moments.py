@@ -129,14 +129,9 @@ def _pilot(block: Block, precision: Precision) -> tuple[Array | None, int]:
     """
     values = block.values
     n_rows, width = values.shape
-    if isinstance(values, np.ndarray):
-        # The pilot of a short, wide block must stay a small part of it.
-        step = max(n_rows // _PILOT_ROWS, min(width // 256, n_rows // 8), 1)
-        sample = values[::step].astype(np.float64, copy=False)
-    elif is_sparse(values):
+    if type(values) is not np.ndarray and is_sparse(values):
         return None, 0
-    else:
-        sample = dense(block.rows(0, _PILOT_ROWS).values)
+    sample = _sample(block)
     # Measuring from one of the rows makes a constant column's origin exact.
     first = sample[0]
     origin = first + np.add.reduce(sample - first) / len(sample)
@@ -150,6 +145,23 @@ def _pilot(block: Block, precision: Precision) -> tuple[Array | None, int]:
         elif (origin**2 <= variances * (4 if precision is np.float64 else 0.5)).all():
             return None, 0
     return (origin if precision is np.float64 else origin.astype(precision).astype(float)), 0
+
+
+def _sample(block: Block) -> Array:
+    """Return a few rows whose weight is not 0, spread out if the storage makes that cheap."""
+    values, weights = block
+    n_rows, width = values.shape
+    if isinstance(values, np.ndarray):
+        rows = slice(0, n_rows, max(n_rows // _PILOT_ROWS, min(width // 256, n_rows // 8), 1))
+        sample = values[rows].astype(np.float64, copy=False)
+    else:
+        rows = slice(0, _PILOT_ROWS)
+        sample = dense(block.rows(0, _PILOT_ROWS).values)
+    if weights is None:
+        return sample
+    heaviest = int(weights.argmax())
+    first = dense(block.rows(heaviest, heaviest + 1).values)
+    return np.concatenate([first, sample[weights[rows] > 0]])
 
 
 def _split_sum(origin: Array, offset: Array) -> tuple[Array, Array]:

@@ -28,14 +28,12 @@ from eigenlens.engine.storage.products import multiply
 from eigenlens.engine.storage.results import converter
 from eigenlens.engine.threads import in_threads
 
-# Up to this many cells are one tile, for which planning would take longer than the product.
-_ONE_TILE = 2**13
+# Up to so many rows or cells, scaling the rows takes less time than preparing the components.
+_FEW_ROWS, _FEW_CELLS = 32, 2**13
 # A function of rows gets this many cells at a time, so that its copies stay small.
 _MAPPED_CELLS = 2**17
 # Centring is left until after the product while each mean is within this many spreads of 0.
 _MILD_OFFSET: dict[Precision, float] = {np.float32: 2.0, np.float64: 32.0}
-# Whitening in float32 is accurate to about 1e-4 while variances are within this ratio.
-_FLOAT32_WHITENING = 1e-6
 
 
 class Axes(NamedTuple):
@@ -63,22 +61,20 @@ def project(
     values = as_matrix(data)
     if fill is not None:
         return map_rows(values, lambda rows: project(axes, fill(rows), whiten), len(axes.variances))
-    matrix = axes.components.T
-    if axes.scale is not None:
-        matrix = matrix / axes.scale[:, None]
-    if whiten:
-        # A null component's whitened scores are 0.
-        matrix = matrix / np.sqrt(np.where(axes.variances > 0, axes.variances, np.inf))
-    if type(values) is np.ndarray and values.size <= _ONE_TILE and values.dtype.kind == "f":
-        return _small_product(values, axes.mean, matrix, check)
     if is_dask(values):
         lazily = partial(project, axes, whiten=whiten, check=check)
-        return DaskSource(values).map(lazily, matrix.shape[1])
+        return DaskSource(values).map(lazily, len(axes.components))
+    # A null component's whitened scores are 0.
+    gain = np.where(axes.variances > 0, axes.variances, np.inf) ** -0.5 if whiten else None
+    few = type(values) is np.ndarray and (len(values) <= _FEW_ROWS or values.size <= _FEW_CELLS)
+    if few and values.dtype.kind == "f":
+        return _project_few(axes, values, gain, check)
 
-    precision = result_precision(values)
-    variances = axes.variances[axes.variances > 0]
-    if whiten and len(variances) and variances[-1] < _FLOAT32_WHITENING * variances[0]:
-        precision = np.float64
+    matrix, precision = axes.components.T, result_precision(values)
+    if axes.scale is not None:
+        matrix = matrix / axes.scale[:, None]
+    if gain is not None:
+        matrix = matrix * gain
     spreads = np.sqrt(axes.column_variances) if axes.scale is None else axes.scale
     far = np.abs(axes.mean) > _MILD_OFFSET[precision] * spreads
     origin, leftover = None, axes.mean
@@ -88,7 +84,7 @@ def project(
         leftover = axes.mean - origin
     # Not a BLAS product, whose threads would go on spinning while ours work.
     shift = np.einsum("j,jk->k", leftover, matrix) if leftover.any() else None
-    return multiply_rows(values, origin, matrix.astype(precision), shift, check)
+    return multiply_rows(values, origin, matrix.astype(precision, copy=False), shift, check)
 
 
 def reconstruct(
@@ -163,8 +159,15 @@ def _inspect(tile: Matrix, result: Matrix) -> None:
 
 
 @np.errstate(invalid="ignore", over="ignore")
-def _small_product(values: Array, mean: Array, matrix: Array, check: bool) -> Array:
-    scores: Array = (values - mean).dot(matrix)
+def _project_few(
+    axes: Decomposition | Axes, values: Array, gain: Array | None, check: bool
+) -> Array:
+    rows, precision = values - axes.mean, result_precision(values)
+    if axes.scale is not None:
+        rows /= axes.scale
+    scores: Array = rows.astype(precision, copy=False).dot(axes.components.T)
     if check and not (scores.size and isfinite(scores[0, 0] if len(scores) == 1 else scores.sum())):
         require_finite(values)
-    return scores.astype(result_precision(values), copy=False)
+    if gain is not None:
+        scores *= gain
+    return scores.astype(precision, copy=False)

@@ -1,10 +1,13 @@
 """Threads over rows, each with a single-threaded BLAS."""
 
+from __future__ import annotations
+
 import os
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor, wait
 from contextlib import AbstractContextManager, ExitStack, contextmanager, nullcontext
+from dataclasses import dataclass, field
 from functools import cache
 from typing import Any, TypeVar
 
@@ -32,12 +35,12 @@ def _blas() -> tuple[Any, Any]:
     return loaded.select(filepath=paths[False]), loaded.select(filepath=paths[True])
 
 
+@dataclass
 class _Limit:
-    """Who holds BLAS to one thread, and what it was allowed before."""
+    """The process-wide limit that we hold, and what BLAS was allowed before."""
 
-    def __init__(self) -> None:
-        self.lock = threading.Lock()
-        self.allowed: int | None = None
+    lock: threading.Lock = field(default_factory=threading.Lock)
+    allowed: int | None = None
 
 
 _LIMIT = _Limit()
@@ -64,8 +67,9 @@ def single_threaded_blas() -> Iterator[None]:
     shared, per_thread = _blas()
     with ExitStack() as restore:
         with _LIMIT.lock:
-            if _LIMIT.allowed is None:
-                _LIMIT.allowed = _current_count()
+            # A count of 1 may be another library's passing limit, which is not ours to restore.
+            if _LIMIT.allowed is None and (count := _current_count()) > 1:
+                _LIMIT.allowed = count
                 restore.callback(_release, shared.limit(limits=1).__enter__())
         if per_thread.lib_controllers:
             restore.enter_context(per_thread.limit(limits=1))
@@ -89,8 +93,16 @@ def _pool() -> ThreadPoolExecutor:
     return ThreadPoolExecutor(max_workers=4096, thread_name_prefix="eigenlens")
 
 
+def _after_fork() -> None:
+    """A child has none of its parent's threads, so nobody else would lift their limit."""
+    _pool.cache_clear()
+    if _LIMIT.allowed is not None:
+        _blas()[0].limit(limits=_LIMIT.allowed)
+    _LIMIT.lock, _LIMIT.allowed = threading.Lock(), None
+
+
 if hasattr(os, "register_at_fork"):
-    os.register_at_fork(after_in_child=_pool.cache_clear)
+    os.register_at_fork(after_in_child=_after_fork)
 
 
 def in_threads(function: Callable[[S], T], jobs: Sequence[S]) -> list[T]:

@@ -27,7 +27,11 @@ def frame_matrix(data: Any) -> Any:
     if not width:
         return np.empty(frame.shape)
     if not frame.implementation.is_pandas():
-        plain = all(kind.is_integer() or kind.is_float() for kind in set(frame.schema.values()))
+        # Polars's own dtypes answer the same questions, far sooner on a wide table.
+        kinds = set(data.dtypes if frame.implementation.is_polars() else frame.schema.values())
+        plain = all(kind.is_integer() or kind.is_float() for kind in kinds)
+        if plain and (n_rows * width <= _COPIED_CELLS or width > n_rows):
+            return frame.to_numpy()
         read = _slices(frame) if plain else _joined_columns(frame)
     elif (whole := _pandas_matrix(data)) is not None:
         return whole
@@ -46,7 +50,8 @@ def _pandas_matrix(data: Any) -> Any:
     if all(isinstance(kind, np.dtype) and kind.kind in "fiubc" for kind in kinds):
         # A table that is one block inside gives a view, so two looks at it overlap.
         head = data.iloc[:1]
-        if data.size <= _COPIED_CELLS or np.may_share_memory(head.to_numpy(), head.to_numpy()):
+        copied = data.size <= _COPIED_CELLS or data.shape[1] > len(data)
+        if copied or np.may_share_memory(head.to_numpy(), head.to_numpy()):
             return data.to_numpy(np.result_type(*kinds))
     return None
 

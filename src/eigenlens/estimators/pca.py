@@ -249,7 +249,9 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             return object.__getattribute__(self, name)
         assert self._moments is not None
         try:
-            self._publish(engine.decompose_moments(self._moments, self._settings))
+            self._publish(
+                engine.decompose_moments(self._moments, self._settings, self._convert.dtype)
+            )
         except InputError as error:
             raise NotFittedError(f"The batches so far have no components. {error}") from None
         return vars(self)[name]

@@ -119,7 +119,9 @@ def _split_weights(weights: Any, array: Any) -> list[Any]:
     import dask.array as da
 
     weights = weights.to_dask_array() if hasattr(weights, "to_dask_array") else weights
-    if not is_dask(weights) or weights.numblocks != array.numblocks[:1] or _sized(weights, array):
+    # Chunks of unknown size are taken to match, as those of one data frame do.
+    unknown = is_dask(weights) and not (_sized(weights) or _sized(array))
+    if not (unknown and weights.numblocks == array.numblocks[:1]):
         heights = array.chunks[0] if _sized(array) else array[:, 0].compute_chunk_sizes().chunks[0]
         if not is_dask(weights):
             weights = da.from_array(as_weights(weights, sum(heights)), chunks=(heights,))
@@ -130,8 +132,8 @@ def _split_weights(weights: Any, array: Any) -> list[Any]:
     return list(weights.to_delayed())
 
 
-def _sized(*arrays: Any) -> bool:
-    return not any(np.isnan(array.shape[0]) for array in arrays)
+def _sized(array: Any) -> bool:
+    return not np.isnan(array.shape[0])
 
 
 def connect(address: str) -> Any:

@@ -90,8 +90,8 @@ def _dask_matrix(data: Any) -> Matrix:
             for name, dtype in data.dtypes.items():
                 if dtype.kind not in "fiub":
                     raise InputError(f"Column {name!r} holds {dtype}, not numbers. Leave it out.")
-            narrow = all(dtype.kind == "f" and dtype.itemsize <= 4 for dtype in data.dtypes)
-            data = data.astype(np.float32 if narrow else np.float64)
+            plain = all(isinstance(dtype, np.dtype) for dtype in data.dtypes)
+            data = data.astype(np.result_type(*data.dtypes) if plain else np.float64)
         data = data.to_dask_array()
     _require_table(data.shape)
     if data.dtype.kind == "c":
