@@ -101,3 +101,11 @@ def test_promax_refuses_components_that_it_would_merge(fit, factor_data):
     found = fit(factor_data(100, 12) * np.logspace(-6, 6, 12))
     with pytest.raises(InputError, match="standardise"):
         rotate(found, "promax")
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_flat_criterion_is_crossed_in_few_steps(fit, monkeypatch):
+    found = fit(np.random.default_rng(0).standard_normal((60, 1000)), 20)
+    expected = rotate(found, "varimax").matrix
+    monkeypatch.setattr("eigenlens.stats.rotation._MAX_ITERATIONS", 300)
+    np.testing.assert_array_equal(rotate(found, "varimax").matrix, expected)

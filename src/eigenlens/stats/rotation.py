@@ -104,17 +104,20 @@ def _polish(unit: Array, turn: Array) -> Array:
     R's steps stall on symmetric loadings, such as those of any two standardised variables.
     """
     step, (height, angles) = 1.0, _best_angles(unit @ turn)
+    move, run = np.zeros_like(angles), 0
     for _ in range(_MAX_ITERATIONS):
         if np.abs(angles).max() < _TOLERANCE:
             return turn
-        left, _, right = np.linalg.svd(turn + turn @ np.tan(step * angles))
+        # Momentum builds along a run of steps, and crosses a flat criterion in far fewer of them.
+        move = np.tan(step * angles) + move * run / (run + 3)
+        left, _, right = np.linalg.svd(turn + turn @ move)
         new_height, new_angles = _best_angles(unit @ (left @ right))
         # The pairs turn together, so they can overshoot; near the top only the angles show it.
         if new_height < height - _FLAT or np.vdot(angles, new_angles) < -0.9 * np.sum(angles**2):
-            step /= 2
+            step, run = step if run else step / 2, 0
         else:
             turn, height, angles = left @ right, new_height, new_angles
-            step = min(step * 1.1, 1.0)
+            step, run = min(step * 1.1, 1.0), run + 1 if np.vdot(move, angles) > 0 else 0
     message = "The rotation had not settled when it stopped. Keep fewer components."
     warnings.warn(message, ConvergenceWarning, stacklevel=4)
     return turn
