@@ -68,6 +68,8 @@ def test_gaps_labels_and_row_names():
 
 
 def test_refusals():
+    with pytest.raises(InputError, match=r"result\.plot"):
+        plot.scree(analyze(X))
     with pytest.raises(NotFittedError):
         plot.scree(PCA())
     with pytest.raises(InputError, match="each of 150 rows"):

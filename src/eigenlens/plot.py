@@ -26,6 +26,8 @@ from eigenlens.engine import Array, as_matrix, as_source, dense, map_rows
 from eigenlens.engine.storage.kinds import take_rows
 from eigenlens.errors import InputError
 from eigenlens.estimators.frames import frame_matrix
+from eigenlens.estimators.pca import PCA
+from eigenlens.model import Model
 from eigenlens.stats.imputation import spectrum_of
 from eigenlens.stats.limits import limits_for
 from eigenlens.stats.outliers import distances
@@ -36,7 +38,7 @@ from eigenlens.stats.threshold import Thresholds
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-    from eigenlens import PCA, ThresholdClassifier
+    from eigenlens import ThresholdClassifier
 
 __all__ = [
     "biplot",
@@ -53,16 +55,16 @@ __all__ = [
 ]
 
 
-def scree(pca: "PCA", *, ax: "Axes | None" = None) -> "Axes":
+def scree(pca: PCA, *, ax: "Axes | None" = None) -> "Axes":
     """Draw each component's share of the variance, beside what noise would give."""
-    model = pca.model_
+    model = _model(pca)
     spectrum = spectrum_of(model.decomposition, model.imputer)
     noise = parallel_thresholds(spectrum, min(len(spectrum.variances), 100))
     return Plots(replace(_subject(pca), parallel=noise)).scree(ax=ax)
 
 
 def scores(
-    pca: "PCA",
+    pca: PCA,
     X: Any,
     y: Any = None,
     *,
@@ -75,7 +77,7 @@ def scores(
 
 
 def biplot(
-    pca: "PCA",
+    pca: PCA,
     X: Any,
     y: Any = None,
     *,
@@ -89,27 +91,27 @@ def biplot(
 
 
 def loadings(
-    pca: "PCA", components: Components = None, *, top: int | None = None, ax: "Axes | None" = None
+    pca: PCA, components: Components = None, *, top: int | None = None, ax: "Axes | None" = None
 ) -> "Axes":
     """Draw loadings: arrows for two components, bars for one, and lines for a spectrum."""
     return Plots(_subject(pca)).loadings(components, top=top, ax=ax)
 
 
 def circle(
-    pca: "PCA", components: Components = None, *, top: int | None = None, ax: "Axes | None" = None
+    pca: PCA, components: Components = None, *, top: int | None = None, ax: "Axes | None" = None
 ) -> "Axes":
     """Draw each variable's correlations with two components, inside the unit circle."""
     return Plots(_subject(pca)).circle(components, top=top, ax=ax)
 
 
 def contributions(
-    pca: "PCA", component: int = 1, *, top: int | None = None, ax: "Axes | None" = None
+    pca: PCA, component: int = 1, *, top: int | None = None, ax: "Axes | None" = None
 ) -> "Axes":
     """Draw the variables' shares of one component, largest first."""
     return Plots(_subject(pca)).contributions(component, top=top, ax=ax)
 
 
-def heatmap(pca: "PCA", X: Any = None, *, ax: "Axes | None" = None) -> "Axes":
+def heatmap(pca: PCA, X: Any = None, *, ax: "Axes | None" = None) -> "Axes":
     """Draw the correlation or covariance matrix.
 
     A fit of wide data keeps no such matrix. It is then taken from `X`, or from the components.
@@ -119,7 +121,7 @@ def heatmap(pca: "PCA", X: Any = None, *, ax: "Axes | None" = None) -> "Axes":
 
 
 def scatter(
-    pca: "PCA",
+    pca: PCA,
     X: Any,
     y: Any = None,
     *,
@@ -132,7 +134,7 @@ def scatter(
 
 
 def geometry(
-    pca: "PCA",
+    pca: PCA,
     X: Any,
     y: Any = None,
     *,
@@ -144,9 +146,9 @@ def geometry(
     return _plots(pca, _rows(pca, X, y), measured=X).geometry(columns, level=level, ax=ax)
 
 
-def outliers(pca: "PCA", X: Any, *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
+def outliers(pca: PCA, X: Any, *, level: float = 0.95, ax: "Axes | None" = None) -> "Axes":
     """Draw Q against T² for the rows `X` that were fitted, with the limits for such rows."""
-    model, rows, values = pca.model_, _rows(pca, X), as_matrix(frame_matrix(X))
+    model, rows, values = _model(pca), _rows(pca, X), as_matrix(frame_matrix(X))
 
     def measure(part: Array) -> Array:
         return np.column_stack(distances(model.decomposition, model.filler.fill(dense(part))))
@@ -169,12 +171,21 @@ def classes(
     return Plots(replace(subject, thresholds=cuts)).classes(ax=ax)
 
 
-def _subject(pca: "PCA") -> Subject:
-    model = pca.model_
+def _model(pca: PCA) -> Model:
+    if not isinstance(pca, PCA):
+        raise InputError(
+            f"these charts are of an eigenlens.PCA, not of {type(pca)}.\n"
+            "The result of analyze has its own, such as result.plot.scree()."
+        )
+    return pca.model_
+
+
+def _subject(pca: PCA) -> Subject:
+    model = _model(pca)
     return Subject(model.decomposition, model.names, whitened=model.whiten)
 
 
-def _rows(pca: "PCA", X: Any, y: Any = None) -> Rows:
+def _rows(pca: PCA, X: Any, y: Any = None) -> Rows:
     along = dense(as_matrix(frame_matrix(pca.transform(X))))
     rows = Rows(np.arange(len(along)), along)
     index = getattr(X, "index", None)
@@ -186,7 +197,7 @@ def _rows(pca: "PCA", X: Any, y: Any = None) -> Rows:
     return replace(rows, label=as_numbers(label) if is_quantity(label) else as_text(label))
 
 
-def _plots(pca: "PCA", rows: Rows, measured: Any = None) -> Plots:
+def _plots(pca: PCA, rows: Rows, measured: Any = None) -> Plots:
     """Sample the rows, and take the sample's own measurements from `measured`."""
     subject = _subject(pca)
     if measured is None:

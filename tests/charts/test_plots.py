@@ -137,6 +137,21 @@ def test_heatmap(standardize, matrix, shape):
     assert_allclose(ax.images[0].get_array(), matrix(values[:, shown].T), atol=1e-9)
 
 
+@pytest.mark.parametrize("p", [4, 7, 13])
+@pytest.mark.parametrize("unit", [1e-100, 1e-3, 1e3, 1e100])
+def test_the_heat_maps_numbers_stay_apart_in_any_units(p, unit):
+    values = np.random.default_rng(0).normal(size=(50, p)) * unit
+    ax = analyze(values, standardize=False).plot.heatmap()
+    ax.figure.draw_without_rendering()
+    boxes = [text.get_window_extent() for text in ax.texts[: p * p]]
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    note = " ".join(text.get_text() for text in ax.texts[p * p :])
+    factor = note.removeprefix("Numbers are in units of ").removesuffix(".") or "1"
+    shown = (ax.texts[0].get_text(), factor)
+    first, factor = (float(text.replace("−", "-").replace(",", "")) for text in shown)
+    assert first * factor == pytest.approx(values[:, 0].var(ddof=1), rel=0.02, abs=0)
+
+
 def test_scatter_is_standardised(result, exact):
     ax = result.plot.scatter(["sepal_width", "petal_length"])
     assert_allclose(points(ax), exact[0][:, [1, 2]], atol=1e-9)

@@ -31,6 +31,8 @@ from eigenlens.stats.interpretation import ratio, strongest
 
 # The most variables with room for a number in each cell, for a name, and for a visible cell.
 _NUMBERED, _NAMED, _CELLS = 14, 36, 150
+# The digits that fit across the heat map.
+_LETTERS_ACROSS = 56
 # A correlation that makes an ellipse clearly tilted, and clearly not a line.
 _TELLING = 0.8
 
@@ -54,12 +56,12 @@ def heatmap(subject: Subject) -> Chart:
     kind = "Correlation" if subject.standardized else "Covariance"
     kind = kind if subject.decomposition.centered else "Cross-product"
     top = 1.0 if subject.standardized else float(np.abs(matrix).max())
-    texts = [[_cell(value, top) for value in row] for row in matrix] if n <= _NUMBERED else []
+    texts, unit = _cells(matrix, top) if n <= _NUMBERED else ([], [])
     ticks = dict(list(enumerate(shorten(names)))[:: 1 if n <= _NAMED else n // 8])
     x = Axis("", (-0.5, n - 0.5), ticks, slanted=sum(map(len, ticks.values())) > 44)
     y = Axis("", (n - 0.5, -0.5), ticks)
-    scale = ColorScale(kind, (-top, top), DIVERGING)
-    return Chart(f"{kind} matrix", x, y, [Grid(matrix, names, texts)], notes + caveat, scale=scale)
+    scale, notes = ColorScale(kind, (-top, top), DIVERGING), notes + caveat + unit
+    return Chart(f"{kind} matrix", x, y, [Grid(matrix, names, texts)], notes, scale=scale)
 
 
 def scatter(subject: Subject, variables: Pair = None, level: float | None = 0.95) -> Chart:
@@ -108,9 +110,16 @@ def geometry(subject: Subject, variables: Pair = None, level: float = 0.95) -> l
     ]
 
 
-def _cell(value: float, top: float) -> str:
-    text = f"{value:z.2f}" if 0.5 <= top < 100 else figure(value)
-    return text.replace("-", "−")
+def _cells(matrix: Array, top: float) -> tuple[list[list[str]], list[str]]:
+    """Return a number for each cell, and a note if they only fit with a factor taken out."""
+    unit = 1.0
+    if not 0.5 <= top < 100:
+        texts = [[figure(value) for value in row] for row in matrix]
+        if len(texts) * max(len(text) for row in texts for text in row) <= _LETTERS_ACROSS:
+            return texts, []
+        unit = 10 ** np.floor(np.log10(top))
+    texts = [[f"{value / unit:z.2f}".replace("-", "−") for value in row] for row in matrix]
+    return texts, [] if unit == 1 else [f"Numbers are in units of {figure(unit)}."]
 
 
 def _covariances(

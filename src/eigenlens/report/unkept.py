@@ -25,6 +25,7 @@ def with_further_components(subject: Subject, model: Model) -> Subject:
     # The covariance matrix has the same principal directions as the rows that it came from.
     matrix, weights = (values, rows.weights) if fit.covariance is None else (fit.covariance, None)
     left_over = matrix - matrix @ fit.components.T @ fit.components
+    left_over /= np.abs(left_over).max() or 1.0  # A covariance's squares can leave the floats.
     more = decompose(as_source(left_over, weights), Settings(wanted - k, center=False)).components
     return replace(
         subject,
