@@ -136,3 +136,11 @@ def test_a_column_that_dominates_through_its_units_is_named():
         analyze(frame, standardize=False)
     )
     assert "alone" not in words(analyze(frame))
+
+
+def test_contributions_of_20_000_columns_keep_their_digits():
+    result = analyze(np.random.default_rng(0).normal(size=(12, 20_000)))
+    (grid,) = (s.parts[1] for s in result.sections() if s.title == "Contributions")
+    name, cell, _ = grid.rows[0]
+    expected = result.contributions["PC1"][result.columns.index(name)]
+    assert float(cell.removesuffix("%")) / 100 == pytest.approx(expected, rel=0.01)

@@ -70,3 +70,11 @@ def test_a_model_survives_pickling(iris):
     pd.testing.assert_frame_equal(
         pickle.loads(pickle.dumps(model)).transform(iris), model.transform(iris)
     )
+
+
+def test_a_wider_array_is_refused_unless_the_fit_chose_among_columns(iris):
+    values = iris.drop(columns="species").to_numpy()
+    with pytest.raises(InputError, match="4 numeric columns"):
+        analyze(values[:, :3]).model.transform(values)
+    chosen = analyze(values, exclude="V4")
+    assert_allclose(chosen.model.transform(values), chosen.scores)

@@ -18,6 +18,7 @@ from eigenlens.stats.imputation import EmptyColumnError, decompose_with_gaps
 from eigenlens.stats.limits import limits_for
 from eigenlens.stats.retention import rule_for
 from eigenlens.stats.rotation import rotate
+from eigenlens.tables import Roles
 
 _NEED_COMPONENTS = (
     *("rotate", "outliers", "classify", "bootstrap"),
@@ -111,13 +112,19 @@ def _decompose(source: Source, reader: Reader, options: Options) -> Model:
             require_components(Model(fit), f"--{name}")
     return Model(
         fit,
-        roles.measurements,
+        None if _is_bare(roles) else roles.measurements,
         imputer,
         missing=options.missing,
         rotation=rotate(fit, options.rotate) if options.rotate else None,
         id=roles.id,
         label=roles.label,
     )
+
+
+def _is_bare(roles: Roles) -> bool:
+    """Return whether a table is nameless numbers and nothing else, as new rows must then be."""
+    numbered = tuple(f"V{number + 1}" for number in range(len(roles.measurements)))
+    return roles == Roles(numbered)
 
 
 def _explain_too_few_rows(reader: Reader, options: Options, error: InputError) -> None:

@@ -13,7 +13,7 @@ from eigenlens.model import Model
 from eigenlens.model.scoring import Scored
 from eigenlens.stats import threshold
 from eigenlens.stats.supplementary import CategorySums, NumericSums, category_sums, numeric_sums
-from eigenlens.tables.cells import MISSING
+from eigenlens.tables import MISSING
 
 # A label with more distinct numbers than this is a quantity; months and ratings are groups.
 _MOST_CODES = 12

@@ -20,9 +20,9 @@ from eigenlens.engine import Array
 from eigenlens.files import StrPath, atomic
 from eigenlens.memory import require_memory
 from eigenlens.model import Model
-from eigenlens.model.scoring import Scored, collect, named_columns, score_batches
-from eigenlens.stats import interpretation
+from eigenlens.model.scoring import Scored, collect, collect_matrix, labelled, score_batches
 from eigenlens.stats.adequacy import Adequacy, Undefined
+from eigenlens.stats.interpretation import row_contributions, row_cos2
 
 if TYPE_CHECKING:
     from eigenlens.charts import Plots
@@ -195,47 +195,44 @@ class Analysis:
     @cached_property
     def scores(self) -> Any:
         """Each row's id, label and scores, as in a scores file. A row left out has no scores."""
-        model = self._found.model
+        model, roles = self._found.model, self._found.roles
         limits = model.limit_pair(new_rows=False) if self._found.options.outliers else None
-        return self._by_row(lambda block: block.scores_frame(self._found.roles, limits))
+        blocks = self._blocks(self.n_components)
+        return collect(self._reader.table, (block.scores_frame(roles, limits) for block in blocks))
 
     @cached_property
     def outliers(self) -> Any:
         """Each row's ``t2`` and ``q``, and whether either makes it an ``outlier``."""
-        limits = self.model.limit_pair(new_rows=False)
-        return self._by_row(lambda b: b.labelled(self._found.roles, b.outlier_columns(limits)))
+        limits, roles = self.model.limit_pair(new_rows=False), self._found.roles
+        blocks = self._blocks(3)
+        parts = (labelled(b.batch.extras, roles, b.outlier_columns(limits)) for b in blocks)
+        return collect(self._reader.table, parts)
 
     @cached_property
     def t2_contributions(self) -> Any:
         """Each measurement's part of each row's T²."""
-        return self._by_row(
-            lambda b: b.contribution_frames(self._found.roles)[0], len(self.columns)
-        )
+        return self._by_row(lambda block: block.contributions()[0], self.columns)
 
     @cached_property
     def q_contributions(self) -> Any:
         """Each measurement's part of each row's Q."""
-        return self._by_row(
-            lambda b: b.contribution_frames(self._found.roles)[1], len(self.columns)
-        )
+        return self._by_row(lambda block: block.contributions()[1], self.columns)
 
     @cached_property
     def row_cos2(self) -> Any:
         """The share of each row's squared distance from the centre along each component."""
-        return self._by_row_and_component(
-            lambda block: interpretation.row_cos2(self._found.fit, block.values)
-        )
+        fit, names = self._found.fit, self._found.model.component_names
+        return self._by_row(lambda block: row_cos2(fit, block.values), names)
 
     @cached_property
     def row_contributions(self) -> Any:
         """Each row's share of each component."""
-        axes, total = self._found.model.axes, float(self.n_rows_used)
+        model, total = self._found.model, float(self.n_rows_used)
         if self._found.roles.weights is not None:
-            total = sum(block.weights.sum() for block in self._blocks())
-        return self._by_row_and_component(
-            lambda block: interpretation.row_contributions(
-                axes, block.scores, block.weights / total
-            )
+            total = sum(block.weights.sum() for block in self._blocks(0))
+        return self._by_row(
+            lambda block: row_contributions(model.axes, block.scores, block.weights / total),
+            model.component_names,
         )
 
     @cached_property
@@ -257,15 +254,12 @@ class Analysis:
     def _by_variable(self, matrix: Array) -> Any:
         return self._native(frames.by_variable(self._found.model, matrix))
 
-    def _blocks(self) -> Iterator[Scored]:
+    def _blocks(self, width: int) -> Iterator[Scored]:
+        """Score the rows again, for a result that holds `width` numbers for each."""
         require_components(self._found.model, "scores")
+        n_bytes = 8 * self.n_rows * width
+        require_memory(n_bytes, "A table of every row", "Write the scores to a file, with scores=.")
         return score_batches(self._found.model, self._reader.batches("Scoring rows"))
 
-    def _by_row(self, rows_of: Callable[[Scored], pl.DataFrame], width: int | None = None) -> Any:
-        n_bytes = 8 * self.n_rows * (width or self.n_components)
-        require_memory(n_bytes, "A table of every row", "Write the scores to a file, with scores=.")
-        return collect(self._reader.table, map(rows_of, self._blocks()))
-
-    def _by_row_and_component(self, matrix_of: Callable[[Scored], Array]) -> Any:
-        roles, names = self._found.roles, self._found.model.component_names
-        return self._by_row(lambda b: b.labelled(roles, named_columns(matrix_of(b), names)))
+    def _by_row(self, rows_of: Callable[[Scored], Array], names: list[str]) -> Any:
+        return collect_matrix(self._reader.table, self._blocks(2 * len(names)), rows_of, names)

@@ -144,12 +144,14 @@ class Model:
 
     def contributions(self, data: Any, **reading: Any) -> tuple[Any, Any]:
         """Return two tables: each measurement's part of each new row's T², and of its Q."""
-        from eigenlens.model.scoring import collect, score_batches
+        from eigenlens.model.scoring import collect_matrix, score_batches
 
         table = self.open(data, **reading)
-        blocks = score_batches(self, table.batches())
-        t2, q = zip(*(block.contribution_frames(table.roles) for block in blocks), strict=True)
-        return collect(table, t2), collect(table, q)
+        blocks = list(score_batches(self, table.batches()))
+        return (
+            collect_matrix(table, blocks, lambda block: block.contributions()[0], self.names),
+            collect_matrix(table, blocks, lambda block: block.contributions()[1], self.names),
+        )
 
     def save(self, path: StrPath) -> None:
         """Write the model as an npz file, which `load` and every later release can open."""
@@ -169,6 +171,7 @@ class Model:
             id=self.id,
             label=self.label,
             allow_missing=self.missing != "error",
+            exact_width=self.columns is None,
         )
 
     def limit_pair(self, *, new_rows: bool) -> LimitPair:

@@ -1,6 +1,6 @@
 """What a model says of each row, a block at a time."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -65,7 +65,7 @@ class Scored:
             results.append(
                 _typed(pl.Series("predicted", classes, pl.String), self.model.class_type)
             )
-        return self.labelled(roles, results)
+        return labelled(self.batch.extras, roles, results)
 
     def outlier_columns(self, limits: LimitPair) -> list[pl.Series]:
         """Return `t2`, `q` and `outlier`."""
@@ -73,24 +73,9 @@ class Scored:
         severity = pl.Series("outlier", outliers.severity(t2, q, *limits), nan_to_null=True)
         return [*named_columns(np.c_[t2, q], ["t2", "q"]), severity > 1]
 
-    def contribution_frames(self, roles: Roles) -> tuple[pl.DataFrame, pl.DataFrame]:
+    def contributions(self) -> tuple[Array, Array]:
         """Return each measurement's part of T², and of Q."""
-        t2, q = (
-            self.labelled(roles, named_columns(parts, self.model.names))
-            for parts in outliers.contributions(self.model.decomposition, self.values)
-        )
-        return t2, q
-
-    def labelled(self, roles: Roles, results: list[pl.Series]) -> pl.DataFrame:
-        """Put the id and label before `results`, under another name if a result has theirs."""
-        taken, carried = {result.name for result in results}, []
-        for column in dict.fromkeys(name for name in (roles.id, roles.label) if name is not None):
-            name = column
-            while name in taken:
-                name += "_input"
-            taken.add(name)
-            carried.append(self.batch.extras[column].alias(name))
-        return pl.DataFrame({series.name: series for series in carried + results})
+        return outliers.contributions(self.model.decomposition, self.values)
 
 
 def score_batches(model: Model, batches: Iterable[Batch]) -> Iterator[Scored]:
@@ -99,6 +84,18 @@ def score_batches(model: Model, batches: Iterable[Batch]) -> Iterator[Scored]:
     for batch in batches:
         yield Scored(model, batch, start)
         start += len(batch.values)
+
+
+def labelled(extras: pl.DataFrame, roles: Roles, results: list[pl.Series]) -> pl.DataFrame:
+    """Put the id and label before `results`, under another name if a result has theirs."""
+    taken, carried = {result.name for result in results}, []
+    for column in dict.fromkeys(name for name in (roles.id, roles.label) if name is not None):
+        name = column
+        while name in taken:
+            name += "_input"
+        taken.add(name)
+        carried.append(extras[column].alias(name))
+    return pl.DataFrame({series.name: series for series in carried + results})
 
 
 def named_columns(matrix: Array, names: Sequence[str]) -> list[pl.Series]:
@@ -110,6 +107,16 @@ def named_columns(matrix: Array, names: Sequence[str]) -> list[pl.Series]:
 def collect(table: Table, frames: Iterable[pl.DataFrame]) -> Any:
     """Join the results for all of a table's rows, in the caller's data frame library."""
     return table.rows_to_native(pl.concat(frames))
+
+
+def collect_matrix(
+    table: Table, blocks: Iterable[Scored], rows_of: Callable[[Scored], Array], names: Sequence[str]
+) -> Any:
+    """The same for one matrix. It is joined first, since each of many columns has a cost."""
+    extras, parts = zip(*((block.batch.extras, rows_of(block)) for block in blocks), strict=True)
+    matrix = np.empty((sum(map(len, parts)), len(names)), order="F")  # Polars then copies nothing.
+    columns = named_columns(np.concatenate(parts, out=matrix), names)
+    return table.rows_to_native(labelled(pl.concat(extras), table.roles, columns))
 
 
 def _typed(classes: pl.Series, class_type: str) -> pl.Series:
