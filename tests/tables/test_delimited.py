@@ -7,6 +7,7 @@ import io
 import lzma
 import re
 import sys
+from itertools import product
 
 import numpy as np
 import pytest
@@ -56,6 +57,7 @@ def grouped(x):
 CLEAN = table(quote=str)
 GERMAN = table(";", lambda x: swap_marks(f"{x:g}"), quote=str)
 SUMS = ",".join(f"{x:.2f}" for x in X.sum(axis=0))
+MEANS = ",".join(f"{x:.2f}" for x in X.mean(axis=0))
 
 FORMS = {
     "clean": CLEAN,
@@ -126,6 +128,11 @@ FORMS = {
     "German total": GERMAN + "Summe;1,5;2;3\n",
     "unlabelled total": CLEAN + f",{SUMS}\n",
     "total in another language": CLEAN + f"Yhteensä,{SUMS}\n",
+    "unlabelled mean": CLEAN + f",{MEANS}\n",
+    "mean in another language": CLEAN + f"Keskiarvo,{MEANS}\n",
+    "mean": CLEAN + f"Mean,{MEANS}\n",
+    "column numbers": insert("1,2,3,4", 1),
+    "units with a pure number": insert(",cm,1,kg", 1),
     "footnotes": CLEAN + "Total:,1,2,3\n\nSource: the survey office\n* estimated,,,\n",
     "subtotals": insert("Subtotal,1,2,3", 88) + "Total,1,2,3\n",
     "total on top": insert("Total,1,2,3", 1),
@@ -146,7 +153,24 @@ def test_ordinary_forms_give_the_clean_result(form, read_text):
 
 
 @pytest.mark.parametrize(
-    "gap", ["", " ", "NA", "N/A", "n/a", "NaN", "nan", "null", "NULL", "?", "#N/A", ".", '""']
+    "gap",
+    [
+        "",
+        " ",
+        "NA",
+        "N/A",
+        "n/a",
+        "NaN",
+        "nan",
+        "null",
+        "NULL",
+        "?",
+        "#N/A",
+        ".",
+        '""',
+        "-",
+        "#WERT!",
+    ],
 )
 def test_spellings_of_missing(gap, read_text):
     expected = X.copy()
@@ -157,9 +181,11 @@ def test_spellings_of_missing(gap, read_text):
 
 
 FAULTS = {
+    '"width" is numeric except for "bad" on line 2 ': insert("Bern,bad,bad,3", 1),
     '"width" is numeric except for "12 kg" on line 71 ': with_cell("12 kg"),
     '"width" is numeric except for "about 5" on line 2 ': with_cell("about 5", row=1),
-    '"width" is numeric except for "-" on line 91 ': with_cell("-", row=90),
+    '"width" is numeric except for "n.d." on line 91 ': with_cell("n.d.", row=90),
+    '"-" on line 71 .* a zero or a gap': with_cell("-", FORMS["dollars"]),
     '"width" is numeric except for "<0.1" on line 71 ': with_cell("<0.1").replace("\n", "\r"),
     '"width" is numeric except for "5 g" on line 71 ': with_cell("5 g", FORMS["units in cells"]),
     '"width" is numeric except for "0.05" on line 71 ': with_cell("0.05", FORMS["percent"]),
@@ -225,6 +251,11 @@ def test_one_typed_comma_does_not_turn_thousands_into_decimals(read_text):
         ("a;b\n5.123;6,5\n0.5;7\n", {}, [[5.123, 6.5], [0.5, 7]]),
         ('a,b\n"12,34,567",1\n"1,234",2\n', {}, [[1234567, 1], [1234, 2]]),
         ("a;b\n5.123;6\n950;7\n", {}, None),
+        ("a;b\n5.120;6\n950;7.001\n2.500;8\n", {}, [[5120, 6], [950, 7001], [2500, 8]]),
+        ("a\tb\n5,120\t6\n950\t7\n2,500\t8\n", {}, [[5120, 6], [950, 7], [2500, 8]]),
+        ("a\n5,12\n6\n7,5\n", {}, [[5.12], [6], [7.5]]),
+        ("5,12\n6,05\n7,5\n", {}, [[5.12], [6.05], [7.5]]),
+        ("5,12\n6,15\n7,5\n", {}, [[5, 12], [6, 15], [7, 5]]),
         ("a;b\n5.123;6\n950;7\n", {"decimal": ","}, [[5123, 6], [950, 7]]),
         ("a;b\n5.123;6\n950;7\n", {"decimal": "."}, [[5.123, 6], [950, 7]]),
         ("a\tb\n5,123\t6\n4,200\t7\n", {}, None),
@@ -272,6 +303,34 @@ def test_average_as_a_category_is_data(read_text):
 
 def test_a_person_called_max_is_data(read_text):
     assert len(read_text(CLEAN + "Max,1,2,3\nTotal,1,2,3\n").values) == N + 1
+
+
+def test_a_dash_among_counts_is_a_gap_only_where_zero_is_written(read_text):
+    content = "a,b\n3,12\n-,40\n25,7\n"
+    with pytest.raises(InputError, match="a zero or a gap"):
+        read_text(content)
+    assert np.isnan(read_text(content + "0,9\n").values[1, 0])
+
+
+@pytest.mark.parametrize("label", ["Total", "Soma", "Count of Monte Cristo"])
+@pytest.mark.parametrize("line", [1, N + 1])
+def test_an_ordinary_row_is_data_whatever_it_is_called(label, line, read_text, monkeypatch):
+    monkeypatch.undo()
+    assert len(read_text(insert(f"{label},6.1,-2500,7000", line)).values) == N + 1
+
+
+def test_the_total_of_each_block_is_skipped(read_text, monkeypatch):
+    monkeypatch.undo()
+    first, second = (",".join(f"{x:.2f}" for x in rows.sum(axis=0)) for rows in (X[:40], X[40:]))
+    assert_array_equal(read_text(insert(f"Total,{first}", 41) + f"Total,{second}\n").values, X)
+
+
+@pytest.mark.parametrize("levels", [(1, 3, 5), (10.25, 20.25, 30.25)])
+def test_a_last_row_in_the_middle_of_every_scale_is_data(levels, read_text):
+    low, middle, high = levels
+    rows = [*product((low, high), repeat=4), [middle] * 4]
+    content = "a,b,c,d\n" + "".join(",".join(map(str, row)) + "\n" for row in rows)
+    assert_array_equal(read_text(content).values, rows)
 
 
 def test_ids_stay_as_typed(read_text):

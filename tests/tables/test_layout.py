@@ -34,6 +34,11 @@ def lines(values, header=None, named=False, sep=","):
         (COUNTS, list(range(10)), False),
         (COUNTS[:, :3], ["gene", 1043, 877, 2210], True),
         (COUNTS[:, :3], ["", 1043, 877, 2210], True),
+        (FLOATS[:, :4], [0, 0.5, 5, 10], False),
+        (COUNTS[:, :4], [450, 550, 670, 800], False),
+        (COUNTS[:, :3], ["Mouse", 7, 14, 42], True),
+        (COUNTS[:, :4] % 200 + 1900, YEARS[:4], False),
+        (COUNTS[:, :4], [0, 1, 2, 3], False),
         (FLOATS[:, :3], ["100m", "400m", "1500m"], False),
         (FLOATS[:, :3], ["1/22/20", "1/23/20", "1/24/20"], False),
         (FLOATS[:, :3], ["kg", "cm", "Na"], False),
@@ -107,6 +112,22 @@ def test_repeated_and_missing_names(read_text):
     result = read_text(lines(FLOATS[:, :5], ["a", "a", "a_2", "", "a"]))
     assert result.names == ["a", "a_3", "a_2", "V4", "a_4"]
     assert_array_equal(result.values, FLOATS[:, :5])
+
+
+@pytest.mark.parametrize("names", ["gene,WT,WT,KO,KO", "gene,WT,,KO,"])
+def test_replicate_numbers_below_the_names(names, read_text):
+    content = f"{names}\n,1,2,1,2\n" + lines(COUNTS[:, :4], named=True)
+    assert_array_equal(read_text(content).values, COUNTS[:, :4])
+
+
+def test_a_short_header_above_classes(read_text):
+    content = "a,b,c\n" + "".join(f"sky,{line}\n" for line in lines(FLOATS[:, :3]).split())
+    assert read_text(content).names == ["a", "b", "c"]
+
+
+def test_each_level_of_an_unnamed_index_is_set_aside(read_text):
+    content = lines(np.c_[LIKERT[:, :2], FLOATS[:, :2]], ["", "", "a", "b"])
+    assert read_text(content).names == ["a", "b"]
 
 
 def test_a_long_preamble(read, tmp_path, monkeypatch):

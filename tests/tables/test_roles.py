@@ -36,6 +36,12 @@ def read_columns(request, read, read_text):
                 "sample",
                 "Unnamed: 0",
                 "",
+                "Unnamed: 0.1",
+                "...1",
+                "No.",
+                "Entrez",
+                "Element Code",
+                "Area Code (M49)",
             ]
         ],
         ("Sample code number", SHUFFLED // 50),
@@ -44,6 +50,8 @@ def read_columns(request, read, read_text):
         ("Date", 45000.0 + SHUFFLED),
         ("order_date", 20240000 + SHUFFLED),
         ("No", np.sort(SHUFFLED)),
+        ("index", (SHUFFLED - 100) // 7),
+        ("Year", 2000 + SHUFFLED / 8),
         ("x", np.arange(N)),
         ("x", np.arange(N) + 1001.0),
         ("x", [f"{i:05d}" for i in SHUFFLED]),
@@ -81,6 +89,18 @@ def test_these_are_not_measurements(name, values, read_columns):
 )
 def test_these_are_measurements(name, read_columns):
     assert read_columns({name: SHUFFLED}).names[0] == name
+
+
+@pytest.mark.parametrize(
+    ("name", "values"),
+    [
+        *[(name, np.sort(SHUFFLED)) for name in ["area", "NO", "ID score", "lines of code"]],
+        ("age", np.arange(N) + 18),
+        ("date", SHUFFLED / 8),
+    ],
+)
+def test_sorted_or_oddly_named_measurements_are_kept(name, values, read_columns):
+    assert read_columns({name: values}).names[0] == name
 
 
 def test_columns_overrides_every_guess(read_columns):

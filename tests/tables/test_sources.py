@@ -266,7 +266,9 @@ def test_new_data_is_matched_by_name_or_else_by_position(tmp_path):
         with pytest.raises(
             InputError, match="3 numeric columns without names, and the model has 2"
         ):
-            open_new_data(X, names)
+            open_new_data(X, names, exact_width=True)
+    assert_array_equal(values_of(open_new_data(X, ["V1", "V2"])), X[:, :2])
+    assert 'taken as "a", "b", "c"' in open_new_data(X, list("abc")).notes[0]
 
 
 @pytest.mark.parametrize("id_", [None, "g"])
@@ -280,6 +282,17 @@ def test_rows_return_under_the_callers_own_index(id_):
 def test_new_data_on_its_side_gets_a_hint():
     with pytest.raises(InputError, match="--transpose"):
         open_new_data(FRAME, ["u", "v"])
+
+
+def test_an_arrow_stream(tmp_path, read):
+    FRAME.write_ipc_stream(tmp_path / "data")
+    assert_array_equal(read(tmp_path / "data").values, X)
+
+
+def test_a_sample_that_the_table_is_sorted_by_stays_a_sample(read_text):
+    values = X[:20][np.argsort(X[:20, 0])]
+    content = pl.DataFrame(values, schema=["s1", "s2", "s3"]).write_csv()
+    assert_array_equal(read_text(content, transpose=True).values, values.T)
 
 
 def test_a_far_cell_is_refused_but_far_formatting_is_not(tmp_path, read):

@@ -1,6 +1,7 @@
 """Files and data frames in, named numeric blocks out, with a note of each decision taken."""
 
 from eigenlens.tables.batches import Batch
+from eigenlens.tables.cells import MISSING
 from eigenlens.tables.opening import open_new_data, open_table
 from eigenlens.tables.options import ReadOptions, RoleOptions
 from eigenlens.tables.roles import Roles
@@ -8,6 +9,7 @@ from eigenlens.tables.table import Table
 from eigenlens.tables.writing import TableWriter, check_format, write_table
 
 __all__ = [
+    "MISSING",
     "Batch",
     "ReadOptions",
     "RoleOptions",

@@ -17,6 +17,7 @@ from eigenlens.tables.text import count_byte
 # From this many columns on, a piece has so few rows that it is quicker to read as one column.
 WIDE = 2000
 
+_SIGNS = set("$€£¥₹")
 _Parsed = tuple[Floats, list[pl.Series]]
 
 
@@ -154,12 +155,18 @@ class BulkReader:
             return _stack([cells[j] for j in columns], n_rows)
         spelled = [j for j in columns if not typed[j]]
         by_rows = np.arange(len(spelled) * n_rows).reshape(-1, n_rows).T.ravel()
-        grid = Grid.of(pl.concat([cells[j] for j in spelled]).gather(by_rows), len(spelled))
+        bare = [_without_sign(cells[j], self.sheet.notation.units[j]) for j in spelled]
+        grid = Grid.of(pl.concat(bare).gather(by_rows), len(spelled))
         numbers, faults = self.sheet.notation[spelled].read(grid, range(len(spelled)))
         values = np.empty((n_rows, len(columns)), order="F")
         values[:, ~typed[columns]] = numbers
         values[:, typed[columns]] = _stack([cells[j] for j in columns if typed[j]], n_rows)
         return None if faults.any() else values
+
+
+def _without_sign(cells: pl.Series, unit: str) -> pl.Series:
+    """Strip the column's own currency sign, which spares most cells the slow patterns."""
+    return cells.str.strip_prefix(unit).str.strip_suffix(unit) if unit in _SIGNS else cells
 
 
 def _stack(columns: Sequence[pl.Series], n_rows: int) -> Floats:

@@ -12,10 +12,22 @@ from numpy.typing import NDArray
 
 from eigenlens.tables.part import Flags, Floats, where
 
-# A dash is not among them: in accounts it stands for zero.
+# A dash is not among them: in accounts it stands for zero, so its column has to decide.
 MISSING = ["na", "n/a", "n.a.", "n.a", "nan", "-nan", "null", "none", "nil", "missing", "<na>"]
 MISSING += ["?", ".", "..", "...", ":", "\\n", "(null)", "#n/a", "#na", "#nv", "#null!"]
-MISSING += ["#div/0!", "#value!", "#ref!", "#num!", "#name?"]
+MISSING += ["#div/0!", "#value!", "#ref!", "#num!", "#name?", "#nan", "1.#qnan", "-1.#ind", "n/d"]
+MISSING += [
+    "k.a.",
+    "#wert!",
+    "#zahl!",
+    "#valeur!",
+    "#valor!",
+    "#¡valor!",
+    "#¡div/0!",
+    "#n/d",
+    "#n/b",
+]
+DASHES = ["-", "--", "---", "–", "—"]
 CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|Rs\.?|kr\.?"
 UNIT = (
     rf"{CURRENCY}|[%‰]|°[CF]?|[kcmµμn]?m[23]?|[kmµμn]?g|[mµμd]?[lL]|[mµμn]?s|min|h|lbs?|oz|ft|mph"

@@ -13,13 +13,20 @@ _SUMMARY = re.compile(
     r"|maximum|variance|st(andar)?d?[ ._]?dev(iation)?|std|summe|gesamt(summe)?|insgesamt"
     r"|mittelwert|durchschnitt|totaux|somme|moyenne|[ée]cart.type|totale|totaal|gemiddelde|suma"
     r"|soma|promedio|média|summa|итого|всего|среднее|合计|合計|总计|平均)"
-    r"( (général|general|result|values?|overall|(all|of|for|over|across)\b.*))?[\s:.=*]*(\(.*\))?"
+    r"( (général|general|result|values?|overall|(all|of|for|over|across)\b.*|±.*))?[\s:.=*]*(\(.*\))?"
 )
 # These are also people, states or trades, so they count only below one of the above.
 _MAYBE_SUMMARY = re.compile(r"(?i)(min|max|s\.?d|sem?|n|cv|var|range|all|media|\d\d%)[\s:.]*")
 _FOOTNOTE = re.compile(r"(?i)[*†©]|(data )?(sources?|notes?|quelle|fuente)\b|.*:\s|(\S+\s+){5}")
+_SPREAD = re.compile(r"(?i)m(in|ax)imum|variance|st|[ée]cart")
 # A total shown to four digits is still recognised.
 _SUM_TOLERANCE = 5e-4
+# In standard deviations: a mean, even a weighted one, lies nearer the centre than most rows do.
+_CENTRAL = 0.4
+# Fewer rows say too little about what an ordinary row is like.
+_ENOUGH_ROWS = 8
+# A row is taken for the mean of the others if chance would give it less often than this.
+_CHANCE = 1e-5
 
 
 def is_summary(label: str) -> bool:
@@ -27,10 +34,32 @@ def is_summary(label: str) -> bool:
     return bool(_SUMMARY.fullmatch(label))
 
 
+def is_ordinary(grid: Grid, i: int, label: str, numeric: Flags) -> bool:
+    """Return whether row `i` is like the others despite its label, as a firm called Total is."""
+    others = np.delete(grid.value[:, numeric], i, axis=0)
+    neighbour = i - 1 if i == len(grid) - 1 else i + 1
+    if len(others) < _ENOUGH_ROWS or _SPREAD.match(label) or _follows_gap(grid, max(i, neighbour)):
+        return False
+    if len(set(grid.value[i, numeric])) == 1:
+        return False  # a count of the rows
+    if (grid.filled[neighbour] & ~grid.filled[i]).any() or not grid.numbers[i, numeric].all():
+        return False
+    seen = np.ma.masked_invalid(others)
+    row, low, high = grid.value[i, numeric], seen.min(axis=0), seen.max(axis=0)
+    outside = np.abs(row - (low + high) / 2) > 0.6 * (high - low)
+    spread = ((row - seen.mean(axis=0)) / seen.std(axis=0)) ** 2
+    return bool(outside.mean() < 0.1 and spread.mean() > _CENTRAL**2)
+
+
 def without_closing_rows(
-    grid: Grid, numeric: Flags, width: int, place: Callable[[int], str], notes: list[str]
+    grid: Grid,
+    numeric: Flags,
+    width: int,
+    whole: bool,
+    place: Callable[[int], str],
+    notes: list[str],
 ) -> Grid:
-    """Return the last rows of a table without its summary rows and footnotes."""
+    """Return the last rows of a table, or the `whole` of it, without summaries and footnotes."""
     keep = np.ones(len(grid), dtype=bool)
     end = len(grid)
     for i in range(len(grid) - 1, 0, -1):
@@ -40,7 +69,15 @@ def without_closing_rows(
         elif is_summary(label) or (label.lower(), _label(grid, i + 1)[0].lower()) == ("min", "max"):
             # "Average" is data where it is one of the column's categories.
             if label in grid.column(j)[:i] and not numeric[j]:
-                note(notes, f"Rows labelled {quoted(label)} recur, so they were kept as data.")
+                keep &= ~_subtotals(grid, where((grid.column(j) == label).to_numpy()), numeric)
+                if keep[i]:
+                    note(notes, f"Rows labelled {quoted(label)} recur, so they were kept as data.")
+                break
+            above = _label(grid, i - 1)[0]
+            alone = not (is_summary(above) or _MAYBE_SUMMARY.fullmatch(above))
+            alone &= i == len(grid) - 1 and not grid.column(j).str.contains("(?i)sub.?total").any()
+            if whole and alone and is_ordinary(grid, i, label, numeric):
+                note(notes, f"Kept {place(grid.lines[i])} ({quoted(label)}): it is like the rest.")
                 break
             end = i
             # Excel calls its subtotals "North Total", and closes them with a grand total.
@@ -59,31 +96,66 @@ def without_closing_rows(
 
 
 def without_sum_row(blocks: Iterable[Rows], name: str, notes: list[str]) -> Iterator[Rows]:
-    """Yield the blocks, less a last row that is the sum of all others, whatever it is called."""
-    last, total, n_rows = None, np.zeros(1), 0
+    """Yield the blocks, less a last row that is the sum or mean of the rest, by whatever name."""
+    last, recent, total, counts = None, np.empty((0, 0)), np.zeros(1), np.zeros(1)
     for block in blocks:
         if len(block.values):
             if last is not None:
                 yield last
-            last, total, n_rows = block, total + _sums(block.values), n_rows + len(block.values)
+            sums, filled = _sums(block.values)
+            last, total, counts = block, total + sums, counts + filled
+            recent = block.values if len(block.values) > _ENOUGH_ROWS else recent
     if last is None:
         return
     row = last.values[-1]
-    telling = ~np.isnan(row) & ((row != 0) | (total != 0))
-    matches = np.isclose(total / 2, row, rtol=_SUM_TOLERANCE / 2, atol=0)[telling]
-    # Among a few small whole numbers, a row can be the sum of the others by chance.
-    if n_rows > 5 and len(matches) >= 2 and matches.all() and np.abs(row[telling]).max() > 1:
-        note(notes, f"Skipped the last row of {name}, which is the sum of the others.")
+    with np.errstate(all="ignore"):
+        # Among a few small whole numbers, a row can be the sum of the others by chance.
+        is_sum = counts.max(initial=0) > 5 and _is_sum(row, total - row)
+        is_mean = len(recent) > 0 and _is_mean(row, (total - row) / (counts - 1), recent[-1000:-1])
+    if is_sum or is_mean:
+        what = "sum" if is_sum else "mean"
+        note(notes, f"Skipped the last row of {name}, which is the {what} of the others.")
         last = Rows(last.values[:-1], last.texts[:-1], last.done)
     yield last
 
 
-def _sums(values: Floats) -> Floats:
+def _sums(values: Floats) -> tuple[Floats, Floats]:
+    """Return the sum of each column, and how many values it has."""
+    counts = np.full(values.shape[1], float(len(values)))
     with np.errstate(over="ignore", invalid="ignore"):
         sums: Floats = values.sum(axis=0)
         gaps = np.isnan(sums)
         sums[gaps] = np.nansum(values[:, gaps], axis=0)
-    return sums
+    counts[gaps] -= np.isnan(values[:, gaps]).sum(axis=0)
+    return sums, counts
+
+
+def _is_sum(row: Floats, sums: Floats) -> bool:
+    telling = ~np.isnan(row) & ((row != 0) | (sums != 0))
+    matches = np.isclose(sums, row, rtol=_SUM_TOLERANCE, atol=0)[telling]
+    return bool(len(matches) >= 2 and matches.all() and np.abs(row[telling]).max() > 1)
+
+
+def _is_mean(row: Floats, means: Floats, others: Floats) -> bool:
+    """Return whether `row` is the means as rounded, and too precisely so for chance."""
+    steps = 10.0 ** -np.arange(7)
+    exact = np.isclose(np.round(row[:, None] / steps) * steps, row[:, None], rtol=1e-13, atol=0)
+    step = np.where(exact.any(axis=1), steps[exact.argmax(axis=1)], steps[-1])
+    if (np.abs(row - means) > 0.501 * step).any():
+        return False
+    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
+    # The middle answer to every question is data, and so is the centre point of a design.
+    telling = (row % 1 > 0) & (high > low) & ~np.isclose(row, (low + high) / 2, rtol=1e-9, atol=0)
+    chances = np.minimum(2 * step / (high - low), 1)[telling]
+    return bool(len(chances) >= 2 and chances.prod() < _CHANCE)
+
+
+def _subtotals(grid: Grid, rows: list[int], numeric: Flags) -> Flags:
+    """Flag those of `rows` that are the sum of the rows since the one before."""
+    flags, values = np.zeros(len(grid), dtype=bool), grid.value[:, numeric]
+    for before, i in zip([-1, *rows], rows, strict=False):
+        flags[i] = i > before + 2 and _is_sum(values[i], _sums(values[before + 1 : i])[0])
+    return flags
 
 
 def _label(grid: Grid, i: int) -> tuple[str, int]:

@@ -18,6 +18,7 @@ if TYPE_CHECKING:
 _NUMBER = r"[-+−(]?[$€£]?[.,]?\d[\d.,'\u00a0\u202f]*(?:[eED][-+]?\d+)?[%)]?"
 _LOOKS_NUMERIC = re.compile(rf"\s*{_NUMBER}(?: \d{{3}}(?:[.,]\d+)?)*(?: ?[^\d\s,;|]{{1,4}})?\s*")
 _GLUED = re.compile(rf"\s*{_NUMBER}(\s+(?!\d{{3}}\b){_NUMBER})+\s*")
+_PADDED = re.compile(r",0\d")
 _QUOTED = re.compile(r'(?<![^\s,;|])"((?:[^"]|"")*+)"')
 _NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "spaces": " ", "whitespace": " "}
 _NAMES |= {"comma": ",", "semicolon": ";", "bar": "|", "pipe": "|"}
@@ -96,6 +97,8 @@ def find_dialect(text: str, delimiter: str | None, name: str) -> Dialect:
     lines = text.split("\n")
     n_lines = min(max(len(lines) * _SNIFF_CHARACTERS // max(len(text), 1), 4), _SNIFF_LINES)
     text = "\n".join(_sample(lines, n_lines))
+    if _is_one_column(text.splitlines()):
+        return Dialect(";")
     # The rarer a character is within cells, the more its presence says.
     dialects = [Dialect(c) for c in "\t;|," if c in text] + [_SPACES] * (
         " " in text or "\t" in text
@@ -120,6 +123,15 @@ def find_dialect(text: str, delimiter: str | None, name: str) -> Dialect:
         if squeezed.steady == 1 and squeezed.rows > best.rows:
             return _TABS
     return best.dialect
+
+
+def _is_one_column(lines: list[str]) -> bool:
+    """Return whether lines like 3,25 are single numbers and not pairs of whole ones."""
+    first, *rest = [line.strip() for line in lines if line.strip()] or [""]
+    if not rest or not all(re.fullmatch(r"-?\d+(,\d+)?|NA", line) for line in rest):
+        return False
+    alone = sum("," not in line for line in rest)
+    return "," not in first or (_is_number(first) and (alone > 1 or any(map(_PADDED.search, rest))))
 
 
 def usual_width(rows: list[list[str]]) -> int:

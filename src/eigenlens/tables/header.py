@@ -1,11 +1,12 @@
 """Whether a row of numbers is a header of years or wavelengths, or the first row of data."""
 
 import re
+from itertools import accumulate, groupby
 
 import numpy as np
 
 from eigenlens.tables.cells import Form, Grid
-from eigenlens.tables.part import Flags, Floats
+from eigenlens.tables.part import Flags, Floats, where
 
 _CORNER = re.compile(
     r"(?i)(id|name|label|class|group|gene|sample|subject|country|region|state|date|year|time"
@@ -28,7 +29,7 @@ def is_numeric_header(grid: Grid, row: int, numeric: Flags) -> bool | None:
 
     if _has_corner(grid, row) and (ordered or apart or not numeric[_first_column(grid)]):
         return True
-    if _years(x).all() and (ordered or apart) and not _most(_years(seen), 0.2):
+    if _years(x).all() and (even or ((ordered or apart) and not _most(_years(seen), 0.2))):
         return True
     if ordered and len(x) >= _LONG_RUN and (apart or not _most(_ordered(below), 0.05)):
         return True
@@ -36,8 +37,30 @@ def is_numeric_header(grid: Grid, row: int, numeric: Flags) -> bool | None:
         return True
     if apart and (stray or (whole and ordered)):
         return True
+    # Doses and times are in order and round, or stand beside a name that is unlike the ids below.
+    if ordered and len(x) >= 3 and len(below) >= 5 and not _most(_ordered(below), 0.5):
+        rounded = any((x % step == 0).all() and _most(seen % step != 0, 0.7) for step in (0.5, 5))
+        if _is_name_above_ids(grid, row) or (len(x) >= 4 and (rounded or whole)):
+            return True
     counting = even and x[1] - x[0] == 1 and (x[0] == 0 or len(x) >= 5)
+    if counting and x[0] == 0 and len(below) >= 10 and (below[:, 0] != 0).all():
+        return True  # as pandas names the columns of an array
     return None if counting or (apart and len(x) >= 3) else False
+
+
+def is_numbering(grid: Grid, row: int, header: int, numeric: Flags) -> bool:
+    """Return whether `row` numbers the columns, or the replicates below each name of the header."""
+    x, names = grid.value[row], grid.row(header)
+    used = np.flatnonzero(grid.filled[row])
+    if numeric.sum() < 3 or not grid.numbers[row, numeric].all():
+        return False
+    if np.array_equal(x[used], np.arange(len(used)) + 1):
+        below = grid.value[row + 1 :, used]
+        return len(below) >= 5 and _most((below % 1 != 0).any(axis=1))
+    # A name that spans merged cells stands only above the first of them.
+    spans = accumulate((names[j] for j in where(numeric)), lambda left, name: name or left)
+    sizes = [len(list(run)) for _, run in groupby(spans)]
+    return min(sizes) > 1 and x[numeric].tolist() == [k + 1 for n in sizes for k in range(n)]
 
 
 def is_scale(grid: Grid, row: int, numeric: Flags) -> bool:
@@ -66,6 +89,12 @@ def _has_corner(grid: Grid, row: int) -> bool:
     if corner:
         return bool(_CORNER.fullmatch(corner)) and corner not in below
     return len(below) >= 3 and below.n_unique() == len(below) and "" not in below
+
+
+def _is_name_above_ids(grid: Grid, row: int) -> bool:
+    """Return whether the row starts with a plain word, and all below it with the like of M12."""
+    cells = grid.column(_first_column(grid))[row:]
+    return bool(cells[0].isalpha() and cells[1:].str.contains(r"\d").all())
 
 
 def _first_column(grid: Grid) -> int:

@@ -6,27 +6,33 @@ import numpy as np
 
 from eigenlens.tables.part import Floats, Survey, where
 
-_THING = (
-    "sample|subject|patient|participant|respondent|customer|client|user|student|employee|person"
-    "|passenger|animal|plot|site|station|specimen|record|observation|obs|case|row|serial|item"
-    "|product|order|account|batch|run|trial|gene|individual|zip|postal|post|phone|country|area"
+_UNIT_OF_STUDY = (
+    "sample|subject|patient|participant|respondent|specimen|student|employee|person|animal|plot"
+    "|site|station|record|observation|obs|case|row|serial|item|batch|run|trial|individual"
 )
+_THING = (
+    f"{_UNIT_OF_STUDY}|customer|client|user|passenger|product|order|account|zip|postal|post|phone"
+    "|country|area"
+)
+_QUANTITY = r"(count|score|ratio|rate|time|length|size|mm|cm)\b"
 # Each pattern sees a name as lower-case words, so that "SampleID" is "sample id".
 _ID = re.compile(
-    rf"(.* )?(id|uid|uuid|identifier)|id .*|({_THING}) ?(id|code|(code )?number|num|no|nr|#)"
-    r"|sample|subject|patient|participant|respondent|specimen|zip|fips|row ?names?|unnamed 0"
-    r"|(s|sl|sr|roll) no"
+    rf"(.* )?(id|uid|uuid|identifier)|id (?!{_QUANTITY}).*|(p|cust|emp|subj|object|gene)id"
+    rf"|({_THING}) ?(id|code|(code )?number|num|no|nr|#)|(s|sl|sr|roll) no|entrez.*|zip|fips"
+    r"|sample|subject|patient|participant|respondent|specimen|row ?names?|unnamed 0( \d)?|nr|n°|#"
 )
-# These also name measurements (a UV index, nitric oxide), so their values must not repeat.
-_WEAK_ID = re.compile(rf"{_THING}|#|n°|no|nr|num|number|index|idx|key|code|name")
+# These also name measurements (a UV index, nitric oxide), so their values must look like ids.
+_WEAK_ID = re.compile(rf"{_UNIT_OF_STUDY}|gene|no|num|number|index|idx|level 0|key|code|name")
 _TIME = re.compile(r"(model )?(year|yr)|année|annee|jahr|año|ano|anno|jaar|month|day")
 _DATE = re.compile(r"date|datum|fecha|date ?time|time ?stamp|epoch|unix ?time")
+# A quick first test, which spares thousands of gene names the others.
 _CLUE = re.compile(
-    rf"id|{_THING}|fips|unnamed|#|n[or°u]|inde|key|code|name|year|yr|an+[éeo]|año|ja[ha]r|month|day"
-    r"|dat[eu]|fecha|time|epoch"
+    rf"id|{_THING}|gene$|entrez|fips|unnamed|#|n[or°u]|inde|level|key|code|name|year|yr|an+[éeo]|año"
+    r"|ja[ha]r|month|day|dat[eu]|fecha|time|epoch"
 )
-# Fewer rows count up by chance, and in a wide table only the outer columns are likely counters.
-_COUNTER_ROWS, _COUNTER_ROWS_ANYWHERE = 5, 20
+# Fewer rows count up by chance. A measurement, such as age, may go up by one from any start,
+# but hardly for as many rows as a long list has.
+_FEW_ROWS, _SOME_ROWS, _MANY_ROWS = 5, 20, 100
 
 
 def find_identifiers(survey: Survey) -> dict[str, str]:
@@ -34,15 +40,20 @@ def find_identifiers(survey: Survey) -> dict[str, str]:
     names, values = survey.names, survey.values
     numeric = [j for j, kind in enumerate(survey.kinds) if kind == "numbers"]
     has_header = len(survey.unnamed) < len(names)
+    # pandas writes one unnamed column for each level of an index.
+    n_leading = next((j for j, name in enumerate(names) if name not in survey.unnamed), 0)
     found = {}
     for j in numeric:
-        if names[j] in survey.unnamed:
-            if has_header and j == 0:
-                found[names[j]] = "unnamed first column"
-            elif has_header and np.isnan(values[:, j]).mean() > 0.5:
-                found[names[j]] = "unnamed and mostly empty"
-        elif _CLUE.search(names[j].lower()) and (reason := _by_name(names[j], values[:, j])):
-            found[names[j]] = reason
+        name, column = names[j], values[:, j]
+        if has_header and name in survey.unnamed:
+            if j == 0 or (j < n_leading and not (column % 1 > 0).any()):
+                found[name] = "unnamed first column"
+            elif np.isnan(column).mean() > 0.5:
+                found[name] = "unnamed and mostly empty"
+        elif name == "...1":  # What readr calls an unnamed first column.
+            found[name] = "unnamed first column"
+        elif _CLUE.search(name.lower()) and (reason := _by_name(name, column, leading=j < 2)):
+            found[name] = reason
     # Where most columns are padded, that is how the instrument writes.
     if 2 * len(padded := survey.zero_padded & {names[j] for j in numeric}) < len(numeric):
         found = dict.fromkeys(sorted(padded), "code with leading zeros") | found
@@ -57,34 +68,45 @@ def is_id_name(name: str) -> bool:
     return bool(_ID.fullmatch(_words(name)))
 
 
-def _by_name(name: str, column: Floats) -> str | None:
+def _by_name(name: str, column: Floats, leading: bool) -> str | None:
     words, seen = _words(name), column[np.isfinite(column)]
-    if _DATE.fullmatch(words):
-        return "dates"
-    if not len(seen) or (seen % 1).any():
+    if not len(seen):
         return None
-    # Serial dates since 1955 are above 20,000. A "flowering date" in days is a measurement.
-    if re.search(r"\b(date|timestamp)\b", words) and seen.min() > 20_000:
+    whole, low, high = not (seen % 1).any(), seen.min(), seen.max()
+    years = low >= 1800 and high <= 2100
+    if _DATE.fullmatch(words) and (whole or low >= 1800):
         return "dates"
-    years = re.search(r"\b(year|yr)\b", words) and seen.min() >= 1800 and seen.max() <= 2100
-    if years or (_TIME.fullmatch(words) and (words not in ("month", "day") or seen.max() <= 31)):
+    if not whole:
+        return "dates" if years and _TIME.fullmatch(words) else None
+    # Serial dates since 1955 are above 20,000. A "flowering date" in days is a measurement.
+    if re.search(r"\b(date|timestamp)\b|^(day|month)$", words) and low > 20_000:
+        return "dates"
+    if (years and re.search(r"\b(year|yr)\b", words)) or (
+        _TIME.fullmatch(words) and (words not in ("month", "day") or high <= 31)
+    ):
         return "part of a date"
-    if _ID.fullmatch(words) or (_WEAK_ID.fullmatch(words) and _is_rising(seen)):
-        return "identifier"
-    return None
+    # Small codes are classes, which are kept.
+    code = re.search(r"(?<! of) code$", words) and high > 100
+    weak = _WEAK_ID.fullmatch(words) and _looks_like_ids(seen, leading and name != "NO")
+    return "identifier" if code or weak or name == "No." or _ID.fullmatch(words) else None
 
 
 def _words(name: str) -> str:
+    name = re.sub(r"(?i)(?<=code) \(\w+\)$", "", name)  # as in "Area Code (M49)"
     return " ".join(re.split(r"[\s_.:\-]+|(?<=[a-z])(?=[A-Z])", name)).strip().lower()
 
 
-def _is_rising(column: Floats) -> bool:
-    return len(column) >= _COUNTER_ROWS and bool((np.diff(column) > 0).all())
+def _looks_like_ids(column: Floats, leading: bool) -> bool:
+    """Return whether whole numbers never repeat, and are dense, or lead the rows in order."""
+    if len(column) < _FEW_ROWS or len(np.unique(column)) < len(column):
+        return False
+    dense = np.ptp(column) < 2 * len(column) and (leading or len(column) >= _SOME_ROWS)
+    return bool(dense or (leading and (len(column) >= _MANY_ROWS or (np.diff(column) > 0).all())))
 
 
 def _counters(values: Floats) -> list[int]:
     """Return the columns that count up or down by one."""
-    if len(values) < _COUNTER_ROWS:
+    if len(values) < _FEW_ROWS:
         return []
     with np.errstate(invalid="ignore"):
         steps = np.diff(values, axis=0)
@@ -92,7 +114,10 @@ def _counters(values: Floats) -> list[int]:
         steps[-1] = np.where(np.isnan(steps[-1]), steps[0], steps[-1])
         rising = (steps > 0).all(axis=0) & ((steps == 1).mean(axis=0) > 0.9)
         counts = (rising | (steps == -1).all(axis=0) & (values[-1] <= 1)) & (values[0] % 1 == 0)
-    if len(values) < _COUNTER_ROWS_ANYWHERE:
+    if len(values) < _SOME_ROWS:
         counts[2:-1] = False
-        counts &= np.fmin(values[0], values[-1]) <= 1
+    if len(values) < _MANY_ROWS:
+        start = np.fmin(values[0], values[-1])
+        serial = len(values) >= _SOME_ROWS and start[0] > _MANY_ROWS
+        counts &= (start == 0) | (start == 1) | (serial & (np.arange(len(start)) == 0))
     return where(counts)

@@ -10,8 +10,8 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.tables.cells import Form, Grid
-from eigenlens.tables.closing import is_summary
-from eigenlens.tables.header import is_numeric_header, is_scale
+from eigenlens.tables.closing import is_ordinary, is_summary
+from eigenlens.tables.header import is_numbering, is_numeric_header, is_scale
 from eigenlens.tables.kinds import column_kinds, column_units, is_unit
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Flags, distinct_names, listed, where
@@ -142,7 +142,8 @@ class _Rows:
         named = [i for i in named if not self.comment[i] or i == start - 1]
         best = max(reversed(named), key=self._preference, default=None)
         if best is not None and self._is_names(best):
-            if not exists and is_scale(grid, start, self.numeric):
+            numbering = is_numbering(grid, start, best, self.numeric)
+            if not exists and not numbering and is_scale(grid, start, self.numeric):
                 raise InputError(
                     f"{place(grid.lines[start])} looks like a second header, of numbers.\n"
                     f"Say --header {grid.lines[start]} if it is, or --header yes if it is data."
@@ -180,11 +181,18 @@ class _Rows:
         grid, cells = self.grid, self.grid.row(i)
         first = int(grid.filled[i].argmax())
         if is_summary(cells[first]):
-            return cells[first] not in grid.column(first)[i + 1 :]
+            recurs = cells[first] in grid.column(first)[i + 1 :]
+            rest = grid.keep(np.arange(len(grid)) >= i)
+            return not recurs and not is_ordinary(rest, 0, cells[first], self.numeric)
+        if is_numbering(grid, i, header, self.numeric):
+            return True
         if not self.words[i]:
             # A header of several rows may end with one that only names the index.
             return i > header + 1 and not grid.filled[i, self.numeric].any()
-        if self.numbers[i] >= self.words[i] or (np.modf(grid.value[i])[0] > 0).any():
+        # A pure number has the unit 1, but numbers beside other words are a sample's.
+        if self.numbers[i] and not is_unit(pl.Series(cells).filter(self.word[i])).all():
+            return False
+        if self.numbers[i] > self.words[i] or (np.modf(grid.value[i])[0] > 0).any():
             return False
         # A word that recurs below, like "n.d.", or that holds a number, like "<0.1", is data.
         j = int(self.word[i].argmax())
@@ -220,9 +228,12 @@ def _align(
         raise _mismatch(grid, header, used, place)
     if len(cells) == width - 1 and len([cell for cell in cells if cell]) < used == width:
         first = grid.column(0)[start:]
-        if (
-            first.n_unique() == len(first)
-            and not (np.abs(np.modf(grid.value[start:, 0])[0]) > 0).any()
+        # R calls a second copy of row 7 "7.1".
+        row_names = (
+            first.n_unique() == len(first) and not first.str.contains(r"[.,](\d\d|[3-9])").any()
+        )
+        if row_names or (
+            not grid.numbers[start:, 0].any() and grid.numbers[start:, width - 1].any()
         ):
             cells.insert(0, "")  # R writes no name above the row names.
         elif grid.numbers[start:, width - 1].any():

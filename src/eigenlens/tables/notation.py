@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from typing import Self
 
 import numpy as np
+import polars as pl
 from numpy.typing import NDArray
 
 from eigenlens.errors import InputError
-from eigenlens.tables.cells import Form, Grid
+from eigenlens.tables.cells import CURRENCY, DASHES, Form, Grid
 from eigenlens.tables.kinds import TRUTH
 from eigenlens.tables.part import Flags, Floats, Kind, Request, listed, quoted, where
 
@@ -23,10 +24,13 @@ class Notation:
     comma: Floats  # likewise for 1,234
     units: NDArray[np.object_]
     truth: Flags  # true and false stand for 1 and 0
+    dashes: Flags  # a dash stands for a gap
 
     def __getitem__(self, columns: Sequence[int]) -> Self:
         at = list(columns)
-        return type(self)(self.point[at], self.comma[at], self.units[at], self.truth[at])
+        return type(self)(
+            self.point[at], self.comma[at], self.units[at], self.truth[at], self.dashes[at]
+        )
 
     def read(self, grid: Grid, columns: Sequence[int]) -> tuple[Floats, Flags]:
         """Return the values of the grid's `columns`, and flag the cells that cannot be used."""
@@ -40,7 +44,10 @@ class Notation:
         # A bare 0.5 among percentages could be either 0.5% or 50%.
         bare = (unit == "") & ((self.units != "%") | (value == 0))
         usable = np.isfinite(value) & (bare | (unit == self.units))
-        return value, ~usable & (form >= Form.WORD)
+        faults = ~usable & (form >= Form.WORD)
+        if faults.any():
+            faults &= ~(_dashes(grid)[:, columns] & self.dashes)
+        return value, faults
 
     def describe(self, names: Sequence[str], grid: Grid, numeric: Flags) -> list[str]:
         """Return notes on what was not plain in the `numeric` columns of the grid."""
@@ -53,6 +60,7 @@ class Notation:
             "Decimal commas": has(Form.COMMA, Form.COMMA_GROUPED) | commas & (self.comma == 1),
             "Thousands commas": has(Form.POINT_GROUPED) | commas & (self.comma == _THOUSANDS),
             "Thousands points": has(Form.COMMA_GROUPED) | points & (self.point == _THOUSANDS),
+            "Dashes read as gaps": _dashes(grid).any(axis=0) & numeric & self.dashes,
         }
         for unit in dict.fromkeys(self.units[numeric & (self.units != "")]):
             found[f"Numbers read without their {quoted(unit)}"] = numeric & (self.units == unit)
@@ -66,11 +74,33 @@ class Notation:
 def decide_notation(
     grid: Grid, kinds: list[Kind], units: NDArray[np.object_], delimiter: str, mark: str | None
 ) -> Notation:
-    """Weigh each column's own evidence, then the table's, then the custom of the delimiter."""
-    truth = np.array([kind == "true or false" for kind in kinds])
+    """Return how the columns of `grid` write their numbers. `mark` is a given decimal mark."""
     if mark:
-        point, comma = (_DECIMAL, _THOUSANDS) if mark == "." else (_THOUSANDS, _DECIMAL)
-        return Notation(np.full(grid.width, point), np.full(grid.width, comma), units, truth)
+        factors = (_DECIMAL, _THOUSANDS) if mark == "." else (_THOUSANDS, _DECIMAL)
+        point, comma = (np.full(grid.width, factor) for factor in factors)
+    else:
+        point, comma = _weigh_marks(grid, kinds, delimiter)
+    truth = np.array([kind == "true or false" for kind in kinds])
+    return Notation(point, comma, units, truth, _dash_is_gap(grid, units))
+
+
+def _dashes(grid: Grid) -> Flags:
+    return grid.text.is_in(DASHES).to_numpy().reshape(grid.form.shape)
+
+
+def _dash_is_gap(grid: Grid, units: NDArray[np.object_]) -> Flags:
+    """Flag the columns where a dash is not the zero that it is among money and counts."""
+    value = np.where(np.isinf(grid.value), np.nan, grid.value)
+    low, high = np.fmin.reduce(value, initial=np.inf), np.fmax.reduce(value, initial=-np.inf)
+    grouped = np.isin(grid.form, [Form.POINT_GROUPED, Form.COMMA_GROUPED, Form.EITHER_COMMA])
+    money = pl.Series(units.tolist(), dtype=pl.String).str.contains(f"^(?:{CURRENCY})$").to_numpy()
+    amounts = ~(value % 1 > 0).any(axis=0) | grouped.any(axis=0)
+    zero_unlikely = ~amounts | (low > high / 4)
+    return np.asarray((value == 0).any(axis=0) | (zero_unlikely & ~money))
+
+
+def _weigh_marks(grid: Grid, kinds: list[Kind], delimiter: str) -> tuple[Floats, Floats]:
+    """Weigh each column's own evidence, then the table's, then the custom of the delimiter."""
     numeric = np.array([kind == "numbers" for kind in kinds])
     n = {form: (grid.form == form).sum(axis=0) * numeric for form in Form if form >= Form.WHOLE}
     either = n[Form.EITHER_POINT] + n[Form.EITHER_COMMA]
@@ -87,10 +117,13 @@ def decide_notation(
         # Nothing settles it. 950 above 1.234 is what thousands look like.
         doubt = (n[Form.WHOLE] > 0) & (lean <= 0) | n[Form.EITHER_COMMA].any()
         by_comma = delimiter == ";" or n[Form.COMMA].sum() > 1 + n[Form.POINT].sum()
-        commas = np.full(grid.width, _DECIMAL if by_comma else _AMBIGUOUS)
-        return Notation(
-            np.where(doubt & (n[Form.EITHER_POINT] > 0), _AMBIGUOUS, _DECIMAL), commas, units, truth
+        point, comma = (
+            _THOUSANDS if not n[plain].any() and _must_be_thousands(grid, either) else _AMBIGUOUS
+            for plain, either in [(Form.POINT, Form.EITHER_POINT), (Form.COMMA, Form.EITHER_COMMA)]
         )
+        settled = (point == _THOUSANDS) | (doubt & (n[Form.EITHER_POINT] > 0))
+        points = np.where(settled, point, _DECIMAL)
+        return points, np.full(grid.width, _DECIMAL if by_comma else comma)
 
     by_point = np.where(lean, lean, table_lean) >= 0
     # The other mark is for thousands where it is seen to be, or where the column is otherwise
@@ -101,8 +134,15 @@ def decide_notation(
     # After semicolons a comma is a decimal mark by custom, so one that is not needs proof.
     unproven = by_point & (delimiter == ";") & (not n[Form.POINT_GROUPED].any())
     other = np.where(grouped | (whole & ~unproven), _THOUSANDS, _AMBIGUOUS)
-    points, commas = np.where(by_point, _DECIMAL, other), np.where(by_point, other, _DECIMAL)
-    return Notation(points, commas, units, truth)
+    return np.where(by_point, _DECIMAL, other), np.where(by_point, other, _DECIMAL)
+
+
+def _must_be_thousands(grid: Grid, either: Form) -> bool:
+    """Return whether a column has both 950 and 1.230, which no format of decimals writes."""
+    marked = grid.form == either
+    hundreds = (grid.form == Form.WHOLE) & (np.abs(grid.value) >= 100) & (np.abs(grid.value) < 1000)
+    padded = marked & grid.text.str.ends_with("0").to_numpy().reshape(marked.shape)
+    return bool((hundreds.any(axis=0) & (padded.sum(axis=0) >= 2)).any())
 
 
 def _is_slip(lean: NDArray[np.int64], n_doubtful: NDArray[np.int64]) -> Flags:
@@ -125,14 +165,17 @@ def check_cells(
     name, at, form = names[j], place(grid.lines[i]), grid.form[i, columns[j]]
     cell = quoted(grid.row(i)[columns[j]])
     remedy = f"Correct the cell, or leave the column out with --exclude {shell_word(name)}."
-    if form < Form.WORD:
-        raise _missing_value(name, at)
     if np.isinf(grid.value[i, columns[j]]):
         raise _infinite_value(name, at)
     if form >= Form.EITHER_POINT and (grid.unit[:, columns[j]] == grid.unit[i, columns[j]]).all():
         raise InputError(
             f"column {quoted(name)} has {cell} on {at}, which may be a decimal or thousands.\n"
             "Name the decimal mark with --decimal . or --decimal , (or correct the cell)."
+        )
+    if grid.row(i)[columns[j]] in DASHES:
+        raise InputError(
+            f"column {quoted(name)} has {cell} on {at}, which may be a zero or a gap.\n"
+            f"Write 0 or NA for it, or leave the column out with --exclude {shell_word(name)}."
         )
     if len(grid) > 1 and not grid.numbers[:, columns[j]].any():
         raise InputError(

@@ -45,15 +45,17 @@ def open_new_data(
     id: str | None = None,
     label: str | None = None,
     allow_missing: bool = True,
+    exact_width: bool = False,
 ) -> Table:
-    """Open data to score with a model of `measurements`. An id and a label come along if there."""
+    """Open data to score with a model of `measurements`. An id and a label come along if there.
+
+    With `exact_width`, a table without names may hold no other numeric column.
+    """
     source, _ = _open(data, read or ReadOptions(), RoleOptions())
+    notes = []
     for survey in source.surveys:
-        # Columns without names are matched by position. An array that merely has the model's
-        # V1, V2 among more columns is more likely the wrong array.
-        leading = list(measurements) == survey.names[: len(measurements)]
-        too_wide = survey.bare and leading and not (id or label)
-        if survey.unnamed >= set(survey.names) and (too_wide or set(measurements) - survey.unnamed):
+        named_by_model = bool(set(measurements) - survey.unnamed)
+        if survey.unnamed >= set(survey.names) and (exact_width or named_by_model):
             numeric = [n for n, k in zip(survey.names, survey.kinds, strict=True) if k == "numbers"]
             if len(numeric) != len(measurements):
                 raise InputError(
@@ -61,6 +63,10 @@ def open_new_data(
                     f"model has {len(measurements):,}.\nGive {listed(measurements)}, in that order."
                 )
             survey.aliases = dict(zip(measurements, numeric, strict=True))
+            if named_by_model:
+                notes = [
+                    f"The columns have no names, so they were taken as {listed(measurements)}."
+                ]
     survey = source.surveys[0]
     columns = Columns(survey.names, source.name)
     used = {survey.aliases.get(name) or columns.find(name) for name in measurements}
@@ -77,7 +83,7 @@ def open_new_data(
         identifiers |= {survey.index: "row names"} if survey.index else {}
         free = [name for name in survey.names if name not in used and name != label]
         id = guess_id(survey, free, identifiers)
-    return Table(source, Roles(tuple(measurements), id, label), [], allow_missing, [])
+    return Table(source, Roles(tuple(measurements), id, label), notes, allow_missing, [])
 
 
 def _open(data: Any, read: ReadOptions, roles: RoleOptions) -> tuple[Source, RoleOptions]:

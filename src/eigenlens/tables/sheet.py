@@ -11,7 +11,7 @@ from eigenlens.tables.cells import Form, Grid
 from eigenlens.tables.closing import without_closing_rows, without_sum_row
 from eigenlens.tables.kinds import column_kinds, column_units
 from eigenlens.tables.layout import Layout, find_layout
-from eigenlens.tables.notation import Notation, check_cells, decide_notation
+from eigenlens.tables.notation import Notation, check_cells, check_values, decide_notation
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Flags, Kind, Request, Rows, Survey, frame_of, note, where
 
@@ -43,7 +43,8 @@ class Sheet:
             note(self.notes, f"Skipped comments or repeated headers within {self.name}.")
         grid = grid.keep(~skip)
         if last:
-            grid = without_closing_rows(grid, self.numeric, needed, self.place, self.notes)
+            whole = self.layout.first_line in grid.lines
+            grid = without_closing_rows(grid, self.numeric, needed, whole, self.place, self.notes)
         margins = [*self.layout.margins, *range(self.layout.width, grid.width)]
         outside = grid.filled[:, margins].any(axis=1) | (grid.lengths > grid.width)
         for i in where(outside | (grid.lengths < needed))[:1]:
@@ -67,8 +68,8 @@ class Sheet:
             for row in map(grid.row, where(wordy)):
                 request.text_rows.append([row[j] for j in positions.values()])
             grid, values, faults = grid.keep(~wordy), values[~wordy], faults[~wordy]
-        faults[:, : request.n_required] |= np.isnan(values[:, : request.n_required])
         check_cells(grid, columns, request.numbers, faults, self.place)
+        check_values(values, request, lambda i: self.place(grid.lines[i]))
         texts = {name: grid.column(positions[name]).replace("", None) for name in request.texts}
         return Rows(values, frame_of(texts, len(grid)), done)
 

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.tables.arrays import open_array
-from eigenlens.tables.columnar import scan
+from eigenlens.tables.columnar import reading, scan
 from eigenlens.tables.delimited import open_delimited
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Part, Survey
@@ -23,6 +24,7 @@ if TYPE_CHECKING:
     from eigenlens.tables.frames import Library
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
+_ARROW_STREAM = b"\xff\xff\xff\xff"
 
 
 @dataclass
@@ -123,6 +125,9 @@ def _open_file(
         raise InputError(f"{name} is not a workbook.\nLeave out --sheet.")
     if magic.startswith(b"\x93NUMPY"):
         return open_array(path, name)
+    if magic.startswith(_ARROW_STREAM):
+        with reading(name), path.open("rb") as file:
+            return open_typed(pl.read_ipc_stream(file), name)
     # A text file may well begin with a column called PAR1.
     parquet = magic.startswith(b"PAR1") and magic[4:5] not in b"\t\r\n ,;|_.0123456789"
     if parquet or magic.startswith(b"ARROW1\0"):

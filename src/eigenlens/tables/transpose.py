@@ -1,6 +1,7 @@
 """Turn a table with samples in columns into one with samples in rows."""
 
 from dataclasses import replace
+from string import digits
 
 import numpy as np
 import polars as pl
@@ -94,9 +95,12 @@ def _naming_column(survey: Survey) -> str | None:
     """Return the column that names the variables: the first, if it is no sample."""
     if survey.bare or survey.index:
         return survey.index
-    first, before, after = survey.names[0], survey.values[:-1, 0], survey.values[1:, 0]
-    # Wavelengths and times are in order, which a sample's values rarely are.
-    ordered = len(after) >= 8 and bool((after > before).all() or (after < before).all())
+    first, steps = survey.names[0], np.diff(survey.values[:, 0])
+    # Wavelengths and times are in order. So is the sample that a table was sorted by, but it
+    # goes in uneven steps, and is named like the next.
+    ordered = len(steps) >= 8 and bool((steps > 0).all() or (steps < 0).all())
+    if ordered and len({name.rstrip(digits) for name in survey.names[:2]}) == 1:
+        ordered = np.abs(steps).max() < 3 * np.abs(steps).min()
     if survey.kinds[0] != "numbers" or ordered or first in find_identifiers(survey):
         return first
     return next(
