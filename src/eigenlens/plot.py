@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from eigenlens.analysis.related import as_numbers, as_text, is_quantity
+from eigenlens.analysis.labels import as_numbers, as_text, is_quantity
 from eigenlens.charts import Plots, Rows, Subject, sample_rows
 from eigenlens.charts.plots import Components
 from eigenlens.charts.variables import Pair

@@ -4,6 +4,7 @@ import pytest
 from sklearn.datasets import load_iris
 
 from eigenlens import analyze
+from eigenlens.datasets import IRIS
 from eigenlens.report.opening import opening
 
 
@@ -53,3 +54,11 @@ def test_a_spectrum_is_described_by_stretches():
 def test_a_numeric_label_is_not_called_groups(noise):
     table = noise.with_columns(b=0.1 * pl.col("b") + pl.col("a"), size=3 * pl.col("a"))
     assert "follows PC1 most closely" in said(table, label="size")
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("unit", [1e-100, 1e100])
+def test_which_groups_separate_does_not_depend_on_the_units(unit):
+    iris = pl.read_csv(IRIS)
+    scaled = iris.with_columns(pl.col(pl.Float64) * unit)
+    assert opening(analyze(scaled, standardize=False)) == opening(analyze(iris, standardize=False))

@@ -67,3 +67,9 @@ def test_many_weighted_levels(fit, factor_data):
     scores = project(found, X)
     means = [np.average(scores[codes == c], 0, weights[codes == c]) for c in range(100)]
     np.testing.assert_allclose(category_sums(found, X, codes, weights).centroids, means)
+
+
+@pytest.mark.filterwarnings("error")
+def test_groups_worth_less_than_a_row_have_no_v_test(fit, factor_data):
+    X = factor_data(20, 3)
+    assert not category_sums(fit(X, 2), X, np.arange(20) % 2).v_tests(0.5).any()

@@ -2,7 +2,7 @@
 
 import inspect
 from collections.abc import Callable
-from contextlib import ExitStack
+from contextlib import nullcontext
 from dataclasses import fields, replace
 from difflib import get_close_matches
 from pathlib import Path
@@ -129,8 +129,7 @@ def _survey(reader: Reader, found: Findings, scores: Path | None) -> Findings:
         model = with_limits(model, reader, options.level)
         limits = model.limit_pair(new_rows=False)
 
-    with ExitStack() as stack:
-        writer = stack.enter_context(TableWriter(scores)) if scores else None
+    with TableWriter(scores) if scores else nullcontext() as writer:
 
         def write(block: Scored) -> None:
             if writer:

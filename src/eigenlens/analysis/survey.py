@@ -8,16 +8,10 @@ from typing import TYPE_CHECKING
 
 import numpy as np
 
+from eigenlens.analysis.classes import Classes, Classification
+from eigenlens.analysis.labels import as_numbers, as_text, is_quantity
 from eigenlens.analysis.reading import Reader
-from eigenlens.analysis.related import (
-    Categories,
-    Classes,
-    Classification,
-    Quantity,
-    as_numbers,
-    as_text,
-    is_quantity,
-)
+from eigenlens.analysis.related import Categories, Quantity
 from eigenlens.analysis.unusual import Unusual
 from eigenlens.engine import Array
 from eigenlens.model.model import LimitPair, Model
@@ -49,7 +43,7 @@ def survey_rows(
     *,
     limits: LimitPair | None = None,
     sample: bool = False,
-    each: Callable[[Scored], None] | None = None,
+    each: Callable[[Scored], None] = lambda block: None,
 ) -> Survey:
     """Score every row.
 
@@ -65,7 +59,7 @@ def survey_rows(
     tallies = [tally.add for tally in (*related.values(), unusual, classes) if tally]
 
     def tallied(block: Scored) -> Scored:
-        for add in [*tallies, each] if each else tallies:
+        for add in [*tallies, each]:
             add(block)
         return block
 

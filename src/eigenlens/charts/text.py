@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Iterable
-from os.path import commonprefix
+from itertools import takewhile
 
 # A longer name would crowd out the picture. Tooltips and tables give it whole.
 _LONGEST = 30
@@ -23,7 +23,8 @@ def shorten(names: Iterable[str]) -> list[str]:
         alike[short(name)].append(name)
     result: dict[str, str] = {}
     for text, group in alike.items():
-        shared = commonprefix(group)  # noqa: RUF071, as these are not paths
+        agreed = takewhile(lambda letters: len(set(letters)) == 1, zip(*group, strict=False))
+        shared = "".join(letters[0] for letters in agreed)
         # Start again at the word in which they differ, unless that word is long.
         start = max(shared.rfind(" ") + 1, len(shared) - _LONGEST // 3)
         if len(group) > 1 and start > 1:

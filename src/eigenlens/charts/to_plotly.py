@@ -1,41 +1,38 @@
 """Turn a chart into the plain data that plotly.js draws."""
 
 import base64
-import html
-import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from itertools import cycle
 from typing import Any
 
 import numpy as np
 
 from eigenlens.charts.chart import (
-    GREY,
     INK,
     Arrows,
     Axis,
     Bars,
     Chart,
     Grid,
-    Labels,
     Line,
     Mark,
     Points,
     Rule,
 )
 from eigenlens.charts.groups import SHAPES
-from eigenlens.charts.labels import needs_leader, place
+from eigenlens.charts.plotly_text import (
+    PIXELS,
+    WIDTHS,
+    Json,
+    escape,
+    label_traces,
+    segments,
+    text_width,
+)
 from eigenlens.charts.text import figure, short, shorten
 from eigenlens.engine import Array
 
-Json = dict[str, Any]
-
-# Labels are placed for a chart this many pixels wide: on a phone, and on a desk or on paper. In
-# any wider chart they only move further apart.
-WIDTHS = (330, 660)
 _TALLEST = 500
-_PIXELS = 96 / 72
-_HALO = "0 0 2px white, 0 0 2px white, 0 0 3px white"
 # Only three of plotly's shapes read well in 3-D.
 _SOLIDS = dict(zip(SHAPES, cycle(["circle", "diamond", "square"])))
 
@@ -68,11 +65,6 @@ class Pool:
         self.items.append(item)
 
 
-def escape(text: str) -> str:
-    """Return text that plotly shows as it is: it reads tags, entities and %{...} templates."""
-    return html.escape(text, quote=False).replace("%{", "&#37;{").replace("\n", "<br>")
-
-
 def convert(chart: Chart, pool: Pool) -> Json:
     """Return plotly's traces and layout, with what the page needs in order to size them."""
     traces, entries = [], chart.legend
@@ -87,7 +79,7 @@ def convert(chart: Chart, pool: Pool) -> Json:
             drawn[0]["showlegend"] = entries[series] is mark
         traces += [{"showlegend": False} | trace for trace in drawn]
 
-    ticks = [_width((axis.ticks or {}).values(), 11) for axis in (chart.x, chart.y)]
+    ticks = [text_width((axis.ticks or {}).values(), 11) for axis in (chart.x, chart.y)]
     left = 12 + (20 if chart.y.title else 0) + (26 if chart.y.ticks is None else ticks[1])
     bottom = (
         26 + (20 if chart.x.title else 0) + round(ticks[0] * np.sin(np.radians(-_angle(chart.x))))
@@ -116,8 +108,8 @@ def convert(chart: Chart, pool: Pool) -> Json:
         # Past this, the chart scrolls sideways on a phone rather than crush its ticks' names.
         "narrowest": left + max(150, (11 if chart.x.slanted else 0) * len(chart.x.ticks or ())),
         "tallest": tallest,
-        "legend": {"entries": len(entries), "width": _width(names.values(), 12)},
-        "labels": [_labels(chart, width - left - 8, shape, tallest) for width in WIDTHS],
+        "legend": {"entries": len(entries), "width": text_width(names.values(), 12)},
+        "labels": [label_traces(chart, width - left - 8, shape, tallest) for width in WIDTHS],
     }
 
 
@@ -189,7 +181,7 @@ def _traces(mark: Mark, chart: Chart, pool: Pool) -> list[Json]:
         case Arrows():
             heads = {"symbol": "arrow", "size": 10, "color": mark.color}
             heads["angle"] = np.degrees(np.arctan2(mark.x, mark.y)).round(1).tolist()
-            shafts = _segments(np.zeros((len(mark.x), 2)), np.column_stack([mark.x, mark.y]))
+            shafts = segments(np.zeros((len(mark.x), 2)), np.column_stack([mark.x, mark.y]))
             return [
                 shafts | {"line": {"color": mark.color, "width": 1.3}},
                 at(mark.x, mark.y, "markers") | {"marker": heads} | hover(mark.hover),
@@ -207,60 +199,4 @@ def _traces(mark: Mark, chart: Chart, pool: Pool) -> list[Json]:
 
 
 def _stroke(color: str, width: float, mark: Line | Rule) -> Json:
-    return {"color": color, "width": _PIXELS * width, "dash": "6px,4px" if mark.dashed else "solid"}
-
-
-def _segments(starts: Array, ends: Array) -> Json:
-    x, y = (
-        [value for pair in zip(a, b, strict=True) for value in (*pair, None)]
-        for a, b in zip(starts.T.tolist(), ends.T.tolist(), strict=True)
-    )
-    return {"x": x, "y": y, "mode": "lines", "hoverinfo": "skip", "showlegend": False}
-
-
-def _labels(chart: Chart, width: float, shape: float | None, tallest: float) -> list[Json]:
-    """Return traces for the chart's labels, placed for a plotting area of this width."""
-    marks = [mark for mark in chart.marks if isinstance(mark, Labels) and mark.texts]
-    if not marks:
-        return []
-    frame = np.array([width, tallest])
-    if shape is not None:
-        frame = min(width, tallest / shape) * np.array([1, shape])
-    zoom = 1.3 if width > WIDTHS[0] else 1.1
-    labels = [
-        (text, mark.color, round(zoom * mark.size, 1)) for mark in marks for text in mark.texts
-    ]
-    sizes = np.array([(_width([text], size) + 2, 1.25 * size) for text, _, size in labels])
-    limits = np.array([chart.x.limits, chart.y.limits])
-    offsets = _PIXELS * place(chart.marks, sizes / _PIXELS, limits, frame / _PIXELS)
-    # On a phone, the weaker names would bury the picture. A tap still shows them.
-    room = np.cumsum(sizes.prod(axis=1)) < (np.inf if width > WIDTHS[0] else 0.2 * frame.prod())
-    shown = np.flatnonzero(room & ~np.isnan(offsets[:, 0]))
-    offsets, halves = offsets[shown], sizes[shown] / 2
-
-    # A label hangs by the side or corner nearest its point, so it stays close at any size.
-    sides = np.where(np.abs(offsets) > halves / 2, np.sign(offsets), 0).astype(int)
-    points = np.hstack([(mark.x, mark.y) for mark in marks]).T[shown]
-    hooks = points + (offsets - sides * halves) / frame * (limits[:, 1] - limits[:, 0])
-    far = needs_leader(offsets / _PIXELS, sizes[shown] / _PIXELS)
-    texts, colors, fonts = ([labels[i][part] for i in shown] for part in range(3))
-    names: Json = {"x": hooks[:, 0].tolist(), "y": hooks[:, 1].tolist(), "mode": "text"}
-    names |= {"text": [escape(str(text)) for text in texts], "hoverinfo": "skip"}
-    names["textposition"] = [
-        f"{('middle', 'top', 'bottom')[up]} {('center', 'right', 'left')[across]}"
-        for across, up in sides
-    ]
-    names["textfont"] = {"color": colors, "size": fonts, "shadow": _HALO}
-    leaders = _segments(points[far], hooks[far]) | {"line": {"color": GREY, "width": 0.7}}
-    return [leaders, names | {"showlegend": False}]
-
-
-def _width(texts: Iterable[str], size: float) -> float:
-    """Return about how many pixels the widest text takes in Arial, erring on the wide side."""
-
-    def ems(letter: str) -> float:
-        if letter in "mwMW@%…&" or unicodedata.east_asian_width(letter) in "WF":
-            return 1.0 if letter not in "mw" else 0.83
-        return 0.33 if letter in "fijlrtI .,:;/()-'" else 0.73 if letter.isupper() else 0.58
-
-    return round(size * max((sum(map(ems, text)) for text in texts), default=0))
+    return {"color": color, "width": PIXELS * width, "dash": "6px,4px" if mark.dashed else "solid"}

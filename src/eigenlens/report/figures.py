@@ -6,8 +6,9 @@ from itertools import combinations
 
 from eigenlens.charts import Subject, loadings, scores
 from eigenlens.charts.chart import Chart
+from eigenlens.charts.plotly_text import Json
 from eigenlens.charts.plots import available
-from eigenlens.charts.to_plotly import Json, Pool, convert
+from eigenlens.charts.to_plotly import Pool, convert
 
 # Every view is worked out beforehand, so that the page holds no second copy of the charts' logic.
 # A view costs about 3 ms, and these many components give 20 single ones, 22 pairs and 10 triples.

@@ -131,7 +131,7 @@ def _separation(subject: Subject) -> Iterator[str]:
 def _are_apart(a: Array, b: Array) -> bool:
     """Look along each component, and along the line that joins the two means."""
     gap = a.mean(axis=0) - b.mean(axis=0)
-    directions = np.column_stack([gap, np.eye(len(gap))])
+    directions = np.column_stack([gap / (np.abs(gap).max() or 1.0), np.eye(len(gap))])
     spreads = (a @ directions).std(axis=0, ddof=1) + (b @ directions).std(axis=0, ddof=1)
     return bool((np.abs(gap @ directions) > _APART * spreads).any())
 

@@ -10,7 +10,8 @@ from plotly.offline import get_plotlyjs
 from eigenlens import __version__
 from eigenlens.analysis.document import printable
 from eigenlens.charts.chart import GREY, INK
-from eigenlens.charts.to_plotly import WIDTHS, Pool
+from eigenlens.charts.plotly_text import WIDTHS
+from eigenlens.charts.to_plotly import Pool
 from eigenlens.report.figures import figures
 from eigenlens.report.opening import opening
 from eigenlens.report.unkept import with_further_components

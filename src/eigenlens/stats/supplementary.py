@@ -95,8 +95,8 @@ class CategorySums:
         """
         offsets, scatter = self._about_the_mean()
         total = self.weights.sum()
-        odds = ratio(self.weights, total - self.weights)
-        return offsets * np.sqrt(ratio((n_samples - 1) * total * odds[:, None], scatter))
+        odds = ratio(self.weights, np.maximum(total - self.weights, 0))
+        return offsets * np.sqrt(ratio(max(n_samples - 1, 0) * total * odds[:, None], scatter))
 
     def _about_the_mean(self) -> tuple[Array, Array]:
         # Rows without a level are absent, so the scores of the rest need not average zero.
