@@ -4,7 +4,8 @@ import numpy as np
 import polars as pl
 import pytest
 
-from eigenlens.tables import ReadOptions, RoleOptions, Roles, bulk, delimited, open_table, text
+from eigenlens.tables import ReadOptions, RoleOptions, Roles, open_table
+from eigenlens.tables.text import bulk, delimited
 
 
 class Result(NamedTuple):
@@ -51,7 +52,7 @@ def streamed(monkeypatch):
     """Make a file of a few KB take the route of a large one."""
     monkeypatch.setattr(delimited, "HEAD_BYTES", 400)
     monkeypatch.setattr(delimited, "TAIL_BYTES", 50)
-    monkeypatch.setattr(text, "PIECE_BYTES", 700)
+    monkeypatch.setattr(delimited, "PIECE_BYTES", 700)
 
 
 @pytest.fixture(params=["whole", "streamed", "streamed as wide"])

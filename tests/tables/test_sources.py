@@ -19,13 +19,11 @@ from eigenlens import InputError
 from eigenlens.tables import (
     ReadOptions,
     RoleOptions,
-    arrays,
-    columnar,
     open_new_data,
     open_table,
     table,
-    typed,
 )
+from eigenlens.tables.formats import arrays, columnar, typed
 
 X = np.random.default_rng(0).normal(size=(600, 3))
 GROUPS = list("uvw") * 200

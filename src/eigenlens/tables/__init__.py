@@ -1,10 +1,10 @@
 """Files and data frames in, named numeric blocks out, with a note of each decision taken."""
 
 from eigenlens.tables.batches import Batch
-from eigenlens.tables.cells import MISSING
+from eigenlens.tables.cells.grid import MISSING
+from eigenlens.tables.columns.roles import Roles
 from eigenlens.tables.opening import open_new_data, open_table
 from eigenlens.tables.options import ReadOptions, RoleOptions
-from eigenlens.tables.roles import Roles
 from eigenlens.tables.table import Table
 from eigenlens.tables.writing import TableWriter, check_format, write_table
 

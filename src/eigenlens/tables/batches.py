@@ -7,10 +7,11 @@ from typing import NamedTuple
 import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.tables.late import check_still_text
-from eigenlens.tables.part import Floats, Part, Request, Survey, frame_of, listed, quoted
-from eigenlens.tables.roles import Roles
-from eigenlens.tables.selection import Columns
+from eigenlens.tables.columns.late import check_still_text
+from eigenlens.tables.columns.roles import Roles
+from eigenlens.tables.columns.selection import Columns
+from eigenlens.tables.part import Floats, Part, Request, Survey, frame_of
+from eigenlens.tables.wording import listed, quoted
 
 
 class Batch(NamedTuple):

@@ -5,15 +5,15 @@ from dataclasses import replace
 from typing import Any
 
 from eigenlens.errors import InputError
-from eigenlens.tables.identifiers import find_identifiers
-from eigenlens.tables.late import columns_to_watch, look_into_empty_columns
+from eigenlens.tables.columns.identifiers import find_identifiers
+from eigenlens.tables.columns.late import columns_to_watch, look_into_empty_columns
+from eigenlens.tables.columns.roles import Roles, assign_roles, guess_id
+from eigenlens.tables.columns.selection import Columns
 from eigenlens.tables.options import ReadOptions, RoleOptions
-from eigenlens.tables.part import listed, quoted
-from eigenlens.tables.roles import Roles, assign_roles, guess_id
-from eigenlens.tables.selection import Columns
 from eigenlens.tables.sources import Source, open_source
 from eigenlens.tables.table import Table
 from eigenlens.tables.transpose import transpose
+from eigenlens.tables.wording import listed, quoted
 
 
 def open_table(

@@ -67,25 +67,6 @@ class Part(Protocol):
     def read(self, request: Request) -> Iterator[Rows]: ...
 
 
-def note(notes: list[str], text: str) -> None:
-    """Record a decision once, however many passes take it."""
-    if text not in notes:
-        notes.append(text)
-
-
-def quoted(text: object) -> str:
-    """Return a user's text as a message shows it: short, on one line, with no control codes."""
-    shown = "".join(c if c.isprintable() else " " for c in str(text)[:61])
-    return f'"{shown[:57]}..."' if len(shown) > 60 else f'"{shown}"'
-
-
-def listed(names: Iterable[str], most: int = 5) -> str:
-    """Return the first few names, and the count of the rest."""
-    shown = list(names)
-    rest = f" and {len(shown) - most:,} more" if len(shown) > most else ""
-    return ", ".join(map(quoted, shown[:most])) + rest
-
-
 def check_width(name: str, n_columns: int) -> None:
     """Refuse a table past the limit on columns."""
     if n_columns > MAX_COLUMNS:

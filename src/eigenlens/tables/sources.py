@@ -13,15 +13,15 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.tables.arrays import open_array
-from eigenlens.tables.columnar import reading, scan
-from eigenlens.tables.delimited import open_delimited
+from eigenlens.tables.formats.arrays import open_array
+from eigenlens.tables.formats.columnar import reading, scan
+from eigenlens.tables.formats.typed import open_typed
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Part, Survey
-from eigenlens.tables.typed import open_typed
+from eigenlens.tables.text.delimited import open_delimited
 
 if TYPE_CHECKING:
-    from eigenlens.tables.frames import Library
+    from eigenlens.tables.formats.frames import Library
 
 _WORKBOOKS = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 _ARROW_STREAM = b"\xff\xff\xff\xff"
@@ -46,7 +46,7 @@ def open_source(data: Any, options: ReadOptions) -> Source:
     if isinstance(given, list | tuple) and all(isinstance(x, str | os.PathLike) for x in given):
         return _open_paths([Path(path) for path in given], options)
     if not isinstance(data, np.ndarray):
-        from eigenlens.tables.frames import open_frame
+        from eigenlens.tables.formats.frames import open_frame
 
         if opened := open_frame(data):
             part, survey, library = opened
@@ -118,7 +118,7 @@ def _open_file(
     with path.open("rb") as file:
         magic = file.read(8)
     if magic.startswith(_WORKBOOKS):
-        from eigenlens.tables.excel import open_workbook
+        from eigenlens.tables.formats.excel import open_workbook
 
         return open_workbook(path, name, options)
     if options.sheet is not None:

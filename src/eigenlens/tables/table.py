@@ -6,8 +6,8 @@ from typing import Any
 import polars as pl
 
 from eigenlens.tables.batches import Batch, PartReader, in_own_spelling
+from eigenlens.tables.columns.roles import Roles
 from eigenlens.tables.part import Request
-from eigenlens.tables.roles import Roles
 from eigenlens.tables.sources import Source
 
 # Files whose numbers take no more than this are parsed once and kept.

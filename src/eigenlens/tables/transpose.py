@@ -8,9 +8,9 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.memory import require_memory
-from eigenlens.tables.arrays import ArrayPart
-from eigenlens.tables.closing import is_summary
-from eigenlens.tables.identifiers import find_identifiers
+from eigenlens.tables.columns.identifiers import find_identifiers
+from eigenlens.tables.columns.selection import Columns, as_list
+from eigenlens.tables.formats.arrays import ArrayPart
 from eigenlens.tables.options import RoleOptions
 from eigenlens.tables.part import (
     SURVEY_ROWS,
@@ -21,10 +21,10 @@ from eigenlens.tables.part import (
     Survey,
     check_width,
     distinct_names,
-    listed,
     where,
 )
-from eigenlens.tables.selection import Columns, as_list
+from eigenlens.tables.sheets.closing import is_summary
+from eigenlens.tables.wording import listed
 
 
 def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, Survey, RoleOptions]:

@@ -9,12 +9,13 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.tables.cells import Form, Grid
-from eigenlens.tables.closing import is_ordinary, is_summary
-from eigenlens.tables.header import is_numbering, is_numeric_header, is_scale
-from eigenlens.tables.kinds import column_kinds, column_units, is_unit
+from eigenlens.tables.cells.grid import Form, Grid
+from eigenlens.tables.cells.kinds import column_kinds, column_units, is_unit
 from eigenlens.tables.options import ReadOptions
-from eigenlens.tables.part import Flags, distinct_names, listed, where
+from eigenlens.tables.part import Flags, distinct_names, where
+from eigenlens.tables.sheets.closing import is_ordinary, is_summary
+from eigenlens.tables.sheets.header import is_numbering, is_numeric_header, is_scale
+from eigenlens.tables.wording import listed
 
 _HEADER_HELP = "Say --header LINE for the line that holds the names, or --header no."
 

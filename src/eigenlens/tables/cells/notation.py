@@ -1,6 +1,6 @@
 """Decide what 1.234 and 1,234 mean in each column, and turn a grid's cells into numbers."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,10 +8,10 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from eigenlens.errors import InputError
-from eigenlens.tables.cells import CURRENCY, DASHES, Form, Grid
-from eigenlens.tables.kinds import TRUTH
-from eigenlens.tables.part import Flags, Floats, Kind, Request, listed, quoted, where
+from eigenlens.tables.cells.grid import CURRENCY, DASHES, Form, Grid
+from eigenlens.tables.cells.kinds import TRUTH
+from eigenlens.tables.part import Flags, Floats, Kind, where
+from eigenlens.tables.wording import listed, quoted
 
 _DECIMAL, _THOUSANDS, _AMBIGUOUS = 1.0, 1000.0, np.nan
 
@@ -149,70 +149,3 @@ def _is_slip(lean: NDArray[np.int64], n_doubtful: NDArray[np.int64]) -> Flags:
     """Flag evidence, like one typed 5,1, that is too slight to settle so many doubtful cells."""
     # Of numbers rounded to three decimals, a tenth show fewer.
     return np.asarray((n_doubtful >= 3) & (np.abs(lean) < np.maximum(2, 0.03 * n_doubtful)))
-
-
-def check_cells(
-    grid: Grid,
-    columns: Sequence[int],
-    names: Sequence[str],
-    faults: Flags,
-    place: Callable[[int], str],
-) -> None:
-    """Raise an error about the first of the flagged cells, if there is one."""
-    if not faults.any():
-        return
-    i, j = divmod(int(faults.argmax()), faults.shape[1])
-    name, at, form = names[j], place(grid.lines[i]), grid.form[i, columns[j]]
-    cell = quoted(grid.row(i)[columns[j]])
-    remedy = f"Correct the cell, or leave the column out with --exclude {shell_word(name)}."
-    if np.isinf(grid.value[i, columns[j]]):
-        raise _infinite_value(name, at)
-    if form >= Form.EITHER_POINT and (grid.unit[:, columns[j]] == grid.unit[i, columns[j]]).all():
-        raise InputError(
-            f"column {quoted(name)} has {cell} on {at}, which may be a decimal or thousands.\n"
-            "Name the decimal mark with --decimal . or --decimal , (or correct the cell)."
-        )
-    if grid.row(i)[columns[j]] in DASHES:
-        raise InputError(
-            f"column {quoted(name)} has {cell} on {at}, which may be a zero or a gap.\n"
-            f"Write 0 or NA for it, or leave the column out with --exclude {shell_word(name)}."
-        )
-    if len(grid) > 1 and not grid.numbers[:, columns[j]].any():
-        raise InputError(
-            f"column {quoted(name)} holds text, such as {cell} on {at}, not numbers.\n"
-            f"Make it the --label or --id, or leave it out with --exclude {shell_word(name)}."
-        )
-    raise InputError(f"column {quoted(name)} is numeric except for {cell} on {at}.\n{remedy}")
-
-
-def check_values(values: Floats, request: Request, place: Callable[[int], str]) -> None:
-    """Raise an error about the first infinite value, or the first gap where none is allowed."""
-    if np.isfinite(values).all():
-        return
-    faults = np.isinf(values)
-    faults[:, : request.n_required] |= np.isnan(values[:, : request.n_required])
-    if faults.any():
-        i, j = divmod(int(faults.argmax()), faults.shape[1])
-        error = _infinite_value if np.isinf(values[i, j]) else _missing_value
-        raise error(request.numbers[j], place(i))
-
-
-def _missing_value(name: str, at: str) -> InputError:
-    """Return the error for a gap where none is allowed."""
-    return InputError(
-        f"column {quoted(name)} has a missing value on {at}.\n"
-        "Fill it in, or use --missing impute or --missing drop."
-    )
-
-
-def _infinite_value(name: str, at: str) -> InputError:
-    """Return the error for an infinite value."""
-    return InputError(
-        f"column {quoted(name)} has an infinite value on {at}.\n"
-        f"Correct or empty the cell, or leave the column out with --exclude {shell_word(name)}."
-    )
-
-
-def shell_word(name: str) -> str:
-    """Return a column's name as it would be typed after an option."""
-    return name if name.replace("_", "").replace(".", "").isalnum() else quoted(name)

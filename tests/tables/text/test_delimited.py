@@ -16,7 +16,8 @@ from hypothesis import strategies as st
 from numpy.testing import assert_array_equal
 
 from eigenlens import InputError
-from eigenlens.tables import bulk, part, text
+from eigenlens.tables import part
+from eigenlens.tables.text import bulk, file
 
 pytestmark = pytest.mark.usefixtures("any_route")
 
@@ -381,7 +382,7 @@ def test_limits(read_text, monkeypatch):
     monkeypatch.setattr(part, "MAX_COLUMNS", 3)
     with pytest.raises(InputError, match="has 4 columns, and the limit is 3"):
         read_text(CLEAN)
-    monkeypatch.setattr(text, "MAX_LINE_BYTES", 2000)
+    monkeypatch.setattr(file, "MAX_LINE_BYTES", 2000)
     with pytest.raises(InputError, match="line longer than the limit"):
         read_text("1" * 9000)
 

@@ -9,9 +9,9 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.tables.notation import check_values
+from eigenlens.tables.cells.faults import check_values
+from eigenlens.tables.formats.typed import open_typed
 from eigenlens.tables.part import Floats, Kind, Part, Request, Rows, Survey, check_width, frame_of
-from eigenlens.tables.typed import open_typed
 
 BLOCK_CELLS = 2_000_000
 

@@ -7,7 +7,7 @@ from functools import cached_property
 
 from eigenlens.errors import InputError
 from eigenlens.tables.options import Names
-from eigenlens.tables.part import listed, quoted
+from eigenlens.tables.wording import listed, quoted
 
 
 class Columns:

@@ -5,17 +5,15 @@ from collections.abc import Iterable
 from dataclasses import dataclass, field
 
 import numpy as np
-import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.tables.identifiers import find_identifiers, is_id_name
-from eigenlens.tables.notation import shell_word
+from eigenlens.tables.cells.kinds import has_few_values
+from eigenlens.tables.columns.identifiers import find_identifiers, is_id_name
+from eigenlens.tables.columns.selection import Columns
 from eigenlens.tables.options import RoleOptions
-from eigenlens.tables.part import Kind, Survey, listed, quoted, where
-from eigenlens.tables.selection import Columns
+from eigenlens.tables.part import Kind, Survey, where
+from eigenlens.tables.wording import listed, quoted, shell_word
 
-# More groups than this cannot be told apart in a picture.
-_MOST_GROUPS = 30
 _MOST_CODES = 10
 _LABEL_NAME = re.compile(
     r"(?i)(.*[ _.])?(class|label|group|species|target|category|diagnosis|treatment|condition"
@@ -96,11 +94,6 @@ def guess_id(survey: Survey, free: Iterable[str], identifiers: dict[str, str]) -
             elif 2 * cells.n_unique() > len(survey.values):
                 found[name] = 3
     return min(found, key=found.__getitem__, default=None)
-
-
-def has_few_values(cells: pl.Series) -> bool:
-    """Return whether the cells repeat as the names of groups do."""
-    return cells.n_unique() <= min(_MOST_GROUPS, 0.7 * len(cells))
 
 
 def _guess_label(survey: Survey, free: list[str], kinds: dict[str, Kind]) -> str | None:

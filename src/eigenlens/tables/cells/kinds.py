@@ -6,9 +6,11 @@ import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
-from eigenlens.tables.cells import UNIT, Form, Grid
+from eigenlens.tables.cells.grid import UNIT, Form, Grid
 from eigenlens.tables.part import Flags, Kind, where
 
+# More groups than this cannot be told apart in a picture.
+_MOST_GROUPS = 30
 TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _DATE = (
     r"(?i)^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}[-/]\d\d$|\d{1,2}:\d\d"
@@ -56,3 +58,8 @@ def _kind_of_words(words: pl.Series) -> Kind:
     if words.str.to_lowercase().is_in(list(TRUTH)).all():
         return "true or false"
     return "dates" if 2 * words.str.contains(_DATE).sum() > len(words) else "text"
+
+
+def has_few_values(cells: pl.Series) -> bool:
+    """Return whether the cells repeat as the names of groups do."""
+    return cells.n_unique() <= min(_MOST_GROUPS, 0.7 * len(cells))

@@ -8,11 +8,11 @@ from typing import Self
 import numpy as np
 import polars as pl
 
-from eigenlens.tables.cells import PADDING, Form, Grid
-from eigenlens.tables.dialect import inside_quotes
+from eigenlens.tables.cells.grid import PADDING, Form, Grid
 from eigenlens.tables.part import Flags, Floats, Request, Rows, frame_of
-from eigenlens.tables.sheet import Sheet
-from eigenlens.tables.text import count_byte
+from eigenlens.tables.sheets.sheet import Sheet
+from eigenlens.tables.text.dialect import inside_quotes
+from eigenlens.tables.text.file import count_byte
 
 # From this many columns on, a piece has so few rows that it is quicker to read as one column.
 WIDE = 2000

@@ -17,8 +17,6 @@ from eigenlens.errors import InputError
 
 # A million columns of 17-digit numbers need 25 MB.
 MAX_LINE_BYTES = 64 * 2**20
-# From 3 to 8 MB took about the same time, and smaller pieces take less memory.
-PIECE_BYTES = 3 * 2**20
 # The first accent of one real file came after 129 KB.
 _ENCODING_SAMPLE = 4 * 2**20
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]

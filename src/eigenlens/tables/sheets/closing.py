@@ -1,32 +1,29 @@
 """Recognise the rows that close a table without being data: totals, means and footnotes."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 
 import numpy as np
 
-from eigenlens.tables.cells import Form, Grid
-from eigenlens.tables.part import Flags, Floats, Rows, note, quoted, where
+from eigenlens.tables.cells.grid import Form, Grid
+from eigenlens.tables.part import Flags, where
+from eigenlens.tables.sheets.sums import ENOUGH_ROWS, subtotals
+from eigenlens.tables.wording import note, quoted
 
 _SUMMARY = re.compile(
     r"(?i)((grand|overall|column) )?(totals?|sums?|means?|averages?|avg|median|count|minimum"
     r"|maximum|variance|st(andar)?d?[ ._]?dev(iation)?|std|summe|gesamt(summe)?|insgesamt"
     r"|mittelwert|durchschnitt|totaux|somme|moyenne|[ée]cart.type|totale|totaal|gemiddelde|suma"
     r"|soma|promedio|média|summa|итого|всего|среднее|合计|合計|总计|平均)"
-    r"( (général|general|result|values?|overall|(all|of|for|over|across)\b.*|±.*))?[\s:.=*]*(\(.*\))?"
+    r"( (général|general|result|values?|overall|(all|of|for|over|across)\b.*|±.*))?"
+    r"[\s:.=*]*(\(.*\))?"
 )
 # These are also people, states or trades, so they count only below one of the above.
 _MAYBE_SUMMARY = re.compile(r"(?i)(min|max|s\.?d|sem?|n|cv|var|range|all|media|\d\d%)[\s:.]*")
 _FOOTNOTE = re.compile(r"(?i)[*†©]|(data )?(sources?|notes?|quelle|fuente)\b|.*:\s|(\S+\s+){5}")
 _SPREAD = re.compile(r"(?i)m(in|ax)imum|variance|st|[ée]cart")
-# A total shown to four digits is still recognised.
-_SUM_TOLERANCE = 5e-4
 # In standard deviations: a mean, even a weighted one, lies nearer the centre than most rows do.
 _CENTRAL = 0.4
-# Fewer rows say too little about what an ordinary row is like.
-_ENOUGH_ROWS = 8
-# A row is taken for the mean of the others if chance would give it less often than this.
-_CHANCE = 1e-5
 
 
 def is_summary(label: str) -> bool:
@@ -38,7 +35,7 @@ def is_ordinary(grid: Grid, i: int, label: str, numeric: Flags) -> bool:
     """Return whether row `i` is like the others despite its label, as a firm called Total is."""
     others = np.delete(grid.value[:, numeric], i, axis=0)
     neighbour = i - 1 if i == len(grid) - 1 else i + 1
-    if len(others) < _ENOUGH_ROWS or _SPREAD.match(label) or _follows_gap(grid, max(i, neighbour)):
+    if len(others) < ENOUGH_ROWS or _SPREAD.match(label) or _follows_gap(grid, max(i, neighbour)):
         return False
     if len(set(grid.value[i, numeric])) == 1:
         return False  # a count of the rows
@@ -69,7 +66,7 @@ def without_closing_rows(
         elif is_summary(label) or (label.lower(), _label(grid, i + 1)[0].lower()) == ("min", "max"):
             # "Average" is data where it is one of the column's categories.
             if label in grid.column(j)[:i] and not numeric[j]:
-                keep &= ~_subtotals(grid, where((grid.column(j) == label).to_numpy()), numeric)
+                keep &= ~subtotals(grid, where((grid.column(j) == label).to_numpy()), numeric)
                 if keep[i]:
                     note(notes, f"Rows labelled {quoted(label)} recur, so they were kept as data.")
                 break
@@ -93,69 +90,6 @@ def without_closing_rows(
         more = f" and {len(dropped) - 1:,} more" if len(dropped) > 1 else ""
         note(notes, f"Skipped {first}{more}, taken for totals or notes.")
     return grid.keep(keep)
-
-
-def without_sum_row(blocks: Iterable[Rows], name: str, notes: list[str]) -> Iterator[Rows]:
-    """Yield the blocks, less a last row that is the sum or mean of the rest, by whatever name."""
-    last, recent, total, counts = None, np.empty((0, 0)), np.zeros(1), np.zeros(1)
-    for block in blocks:
-        if len(block.values):
-            if last is not None:
-                yield last
-            sums, filled = _sums(block.values)
-            last, total, counts = block, total + sums, counts + filled
-            recent = block.values if len(block.values) > _ENOUGH_ROWS else recent
-    if last is None:
-        return
-    row = last.values[-1]
-    with np.errstate(all="ignore"):
-        # Among a few small whole numbers, a row can be the sum of the others by chance.
-        is_sum = counts.max(initial=0) > 5 and _is_sum(row, total - row)
-        is_mean = len(recent) > 0 and _is_mean(row, (total - row) / (counts - 1), recent[-1000:-1])
-    if is_sum or is_mean:
-        what = "sum" if is_sum else "mean"
-        note(notes, f"Skipped the last row of {name}, which is the {what} of the others.")
-        last = Rows(last.values[:-1], last.texts[:-1], last.done)
-    yield last
-
-
-def _sums(values: Floats) -> tuple[Floats, Floats]:
-    """Return the sum of each column, and how many values it has."""
-    counts = np.full(values.shape[1], float(len(values)))
-    with np.errstate(over="ignore", invalid="ignore"):
-        sums: Floats = values.sum(axis=0)
-        gaps = np.isnan(sums)
-        sums[gaps] = np.nansum(values[:, gaps], axis=0)
-    counts[gaps] -= np.isnan(values[:, gaps]).sum(axis=0)
-    return sums, counts
-
-
-def _is_sum(row: Floats, sums: Floats) -> bool:
-    telling = ~np.isnan(row) & ((row != 0) | (sums != 0))
-    matches = np.isclose(sums, row, rtol=_SUM_TOLERANCE, atol=0)[telling]
-    return bool(len(matches) >= 2 and matches.all() and np.abs(row[telling]).max() > 1)
-
-
-def _is_mean(row: Floats, means: Floats, others: Floats) -> bool:
-    """Return whether `row` is the means as rounded, and too precisely so for chance."""
-    steps = 10.0 ** -np.arange(7)
-    exact = np.isclose(np.round(row[:, None] / steps) * steps, row[:, None], rtol=1e-13, atol=0)
-    step = np.where(exact.any(axis=1), steps[exact.argmax(axis=1)], steps[-1])
-    if (np.abs(row - means) > 0.501 * step).any():
-        return False
-    low, high = np.fmin.reduce(others), np.fmax.reduce(others)
-    # The middle answer to every question is data, and so is the centre point of a design.
-    telling = (row % 1 > 0) & (high > low) & ~np.isclose(row, (low + high) / 2, rtol=1e-9, atol=0)
-    chances = np.minimum(2 * step / (high - low), 1)[telling]
-    return bool(len(chances) >= 2 and chances.prod() < _CHANCE)
-
-
-def _subtotals(grid: Grid, rows: list[int], numeric: Flags) -> Flags:
-    """Flag those of `rows` that are the sum of the rows since the one before."""
-    flags, values = np.zeros(len(grid), dtype=bool), grid.value[:, numeric]
-    for before, i in zip([-1, *rows], rows, strict=False):
-        flags[i] = i > before + 2 and _is_sum(values[i], _sums(values[before + 1 : i])[0])
-    return flags
 
 
 def _label(grid: Grid, i: int) -> tuple[str, int]:

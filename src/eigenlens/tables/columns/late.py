@@ -3,13 +3,13 @@
 import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.tables.cells import Form, Grid
-from eigenlens.tables.kinds import column_kinds, column_units
-from eigenlens.tables.notation import shell_word
+from eigenlens.tables.cells.grid import Form, Grid
+from eigenlens.tables.cells.kinds import column_kinds, column_units
+from eigenlens.tables.columns.roles import Roles
 from eigenlens.tables.options import RoleOptions
-from eigenlens.tables.part import Request, Survey, quoted
-from eigenlens.tables.roles import Roles
+from eigenlens.tables.part import Request, Survey
 from eigenlens.tables.sources import Source
+from eigenlens.tables.wording import quoted, shell_word
 
 
 def look_into_empty_columns(source: Source) -> None:

@@ -1,12 +1,12 @@
 """Whether a row of numbers is a header of years or wavelengths, or the first row of data."""
 
 import re
-from itertools import accumulate, groupby
 
 import numpy as np
+import polars as pl
 
-from eigenlens.tables.cells import Form, Grid
-from eigenlens.tables.part import Flags, Floats, where
+from eigenlens.tables.cells.grid import Form, Grid
+from eigenlens.tables.part import Flags, Floats
 
 _CORNER = re.compile(
     r"(?i)(id|name|label|class|group|gene|sample|subject|country|region|state|date|year|time"
@@ -58,8 +58,8 @@ def is_numbering(grid: Grid, row: int, header: int, numeric: Flags) -> bool:
         below = grid.value[row + 1 :, used]
         return len(below) >= 5 and _most((below % 1 != 0).any(axis=1))
     # A name that spans merged cells stands only above the first of them.
-    spans = accumulate((names[j] for j in where(numeric)), lambda left, name: name or left)
-    sizes = [len(list(run)) for _, run in groupby(spans)]
+    given = pl.Series(names).filter(numeric).replace("", None).forward_fill()
+    sizes = given.rle().struct.field("len").to_list()
     return min(sizes) > 1 and x[numeric].tolist() == [k + 1 for n in sizes for k in range(n)]
 
 

@@ -14,10 +14,11 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.memory import fits_in_memory, require_memory
-from eigenlens.tables.cells import Form, Grid
+from eigenlens.tables.cells.grid import Form, Grid
 from eigenlens.tables.options import ReadOptions
-from eigenlens.tables.part import Part, Survey, listed, quoted
-from eigenlens.tables.sheet import GridPart, open_sheet
+from eigenlens.tables.part import Part, Survey
+from eigenlens.tables.sheets.sheet import GridPart, open_sheet
+from eigenlens.tables.wording import listed, quoted
 
 # The peak on a sheet of a million numbers.
 _BYTES_PER_CELL = 170

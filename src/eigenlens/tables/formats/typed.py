@@ -8,10 +8,11 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.tables.cells import Grid
-from eigenlens.tables.columnar import first_rows, reading, slices
-from eigenlens.tables.kinds import column_kinds, column_units
-from eigenlens.tables.notation import Notation, check_cells, check_values, decide_notation
+from eigenlens.tables.cells.faults import check_cells, check_values
+from eigenlens.tables.cells.grid import Grid
+from eigenlens.tables.cells.kinds import column_kinds, column_units, has_few_values
+from eigenlens.tables.cells.notation import Notation, decide_notation
+from eigenlens.tables.formats.columnar import first_rows, reading, slices
 from eigenlens.tables.part import (
     SURVEY_ROWS,
     Floats,
@@ -22,10 +23,9 @@ from eigenlens.tables.part import (
     Survey,
     check_width,
     frame_of,
-    quoted,
     where,
 )
-from eigenlens.tables.roles import has_few_values
+from eigenlens.tables.wording import quoted
 
 # Rows are handed on in blocks that stay in the cache while the arithmetic passes over them.
 BLOCK_CELLS = 500_000

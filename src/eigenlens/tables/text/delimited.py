@@ -6,18 +6,25 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
-from eigenlens.tables import part, text
-from eigenlens.tables.bulk import WIDE, BulkReader
-from eigenlens.tables.cells import Grid
-from eigenlens.tables.closing import without_sum_row
-from eigenlens.tables.dialect import Dialect, find_dialect, usual_width
+from eigenlens.tables.cells.grid import Grid
 from eigenlens.tables.options import ReadOptions
-from eigenlens.tables.part import Part, Request, Rows, Survey, check_width, read_ahead
-from eigenlens.tables.sheet import GridPart, Sheet, open_sheet
-from eigenlens.tables.text import TextFile, count_byte
+from eigenlens.tables.part import SURVEY_ROWS, Part, Request, Rows, Survey, check_width, read_ahead
+from eigenlens.tables.sheets.sheet import GridPart, Sheet, open_sheet
+from eigenlens.tables.sheets.sums import without_sum_row
+from eigenlens.tables.text.bulk import WIDE, BulkReader
+from eigenlens.tables.text.dialect import Dialect, find_dialect, usual_width
+from eigenlens.tables.text.file import (
+    MAX_LINE_BYTES,
+    TextFile,
+    count_byte,
+    last_record_end,
+    not_text,
+)
 
 # The survey starts from this much text, and a file no longer is read in one careful pass.
 HEAD_BYTES = 2**18
+# From 3 to 8 MB took about the same time, and smaller pieces take less memory.
+PIECE_BYTES = 3 * 2**20
 # Totals and footnotes are looked for in this much of the end, and in at least so many lines.
 TAIL_BYTES, _TAIL_LINES = 2**14, 6
 # Polars spreads one small piece poorly over cores: 6 at once took 15% less time than 2.
@@ -32,12 +39,12 @@ def open_delimited(path: Path, name: str, options: ReadOptions) -> tuple[Part, S
     head, done = b"", 1.0
     for piece, done in file.pieces(HEAD_BYTES):
         head += piece
-        enough = len(head.splitlines()) > part.SURVEY_ROWS or len(head) > text.MAX_LINE_BYTES
+        enough = len(head.splitlines()) > SURVEY_ROWS or len(head) > MAX_LINE_BYTES
         if enough and done < 1:
             break
     head = head.removeprefix(codecs.BOM_UTF8)
     if 4 * head.count(0) > len(head):
-        raise text.not_text(name, file.encoding)
+        raise not_text(name, file.encoding)
     with file.decoding():
         dialect = find_dialect(head.decode(), options.delimiter, name)
     lines, rows = dialect.split(dialect.squeeze(head).decode(), 1, name)
@@ -102,7 +109,7 @@ class DelimitedPart:
         """Yield the text below the header. Only its last few lines come with a share of 1."""
         to_skip = self.sheet.layout.first_line - 1
         # Each column of each piece has a cost of its own, so wide tables take more at a time.
-        size = text.PIECE_BYTES * (2 if self.sheet.layout.width > 300 else 1)
+        size = PIECE_BYTES * (2 if self.sheet.layout.width > 300 else 1)
         held, held_done = b"", 0.0
         for data, done in self.file.pieces(size):
             start = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)
@@ -117,7 +124,7 @@ class DelimitedPart:
         end_of_rows = len(held.rstrip(b" \t\r\n,;|"))
         start = max(end_of_rows - TAIL_BYTES, 0)
         for _ in range(_TAIL_LINES):
-            end_of_rows = text.last_record_end(held, max(end_of_rows - 1, 0))
-        if start := min(end_of_rows, text.last_record_end(held, start)):
+            end_of_rows = last_record_end(held, max(end_of_rows - 1, 0))
+        if start := min(end_of_rows, last_record_end(held, start)):
             yield held[:start], held_done
         yield held[start:], 1.0

@@ -8,8 +8,9 @@ import numpy as np
 import polars as pl
 
 from eigenlens.errors import InputError
-from eigenlens.tables.part import Part, Survey, distinct_names, quoted
-from eigenlens.tables.typed import open_typed
+from eigenlens.tables.formats.typed import open_typed
+from eigenlens.tables.part import Part, Survey, distinct_names
+from eigenlens.tables.wording import quoted
 
 _NAME = "the data frame"
 

@@ -7,13 +7,16 @@ from functools import partial
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.tables.cells import Form, Grid
-from eigenlens.tables.closing import without_closing_rows, without_sum_row
-from eigenlens.tables.kinds import column_kinds, column_units
-from eigenlens.tables.layout import Layout, find_layout
-from eigenlens.tables.notation import Notation, check_cells, check_values, decide_notation
+from eigenlens.tables.cells.faults import check_cells, check_values
+from eigenlens.tables.cells.grid import Form, Grid
+from eigenlens.tables.cells.kinds import column_kinds, column_units
+from eigenlens.tables.cells.notation import Notation, decide_notation
 from eigenlens.tables.options import ReadOptions
-from eigenlens.tables.part import Flags, Kind, Request, Rows, Survey, frame_of, note, where
+from eigenlens.tables.part import Flags, Kind, Request, Rows, Survey, frame_of, where
+from eigenlens.tables.sheets.closing import without_closing_rows
+from eigenlens.tables.sheets.layout import Layout, find_layout
+from eigenlens.tables.sheets.sums import without_sum_row
+from eigenlens.tables.wording import note
 
 
 @dataclass

@@ -1,0 +1,72 @@
+"""Report a cell that cannot be used, with its place and the way out."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from eigenlens.errors import InputError
+from eigenlens.tables.cells.grid import DASHES, Form, Grid
+from eigenlens.tables.part import Flags, Floats, Request
+from eigenlens.tables.wording import quoted, shell_word
+
+
+def check_cells(
+    grid: Grid,
+    columns: Sequence[int],
+    names: Sequence[str],
+    faults: Flags,
+    place: Callable[[int], str],
+) -> None:
+    """Raise an error about the first of the flagged cells, if there is one."""
+    if not faults.any():
+        return
+    i, j = divmod(int(faults.argmax()), faults.shape[1])
+    name, at, form = names[j], place(grid.lines[i]), grid.form[i, columns[j]]
+    cell = quoted(grid.row(i)[columns[j]])
+    remedy = f"Correct the cell, or leave the column out with --exclude {shell_word(name)}."
+    if np.isinf(grid.value[i, columns[j]]):
+        raise _infinite_value(name, at)
+    if form >= Form.EITHER_POINT and (grid.unit[:, columns[j]] == grid.unit[i, columns[j]]).all():
+        raise InputError(
+            f"column {quoted(name)} has {cell} on {at}, which may be a decimal or thousands.\n"
+            "Name the decimal mark with --decimal . or --decimal , (or correct the cell)."
+        )
+    if grid.row(i)[columns[j]] in DASHES:
+        raise InputError(
+            f"column {quoted(name)} has {cell} on {at}, which may be a zero or a gap.\n"
+            f"Write 0 or NA for it, or leave the column out with --exclude {shell_word(name)}."
+        )
+    if len(grid) > 1 and not grid.numbers[:, columns[j]].any():
+        raise InputError(
+            f"column {quoted(name)} holds text, such as {cell} on {at}, not numbers.\n"
+            f"Make it the --label or --id, or leave it out with --exclude {shell_word(name)}."
+        )
+    raise InputError(f"column {quoted(name)} is numeric except for {cell} on {at}.\n{remedy}")
+
+
+def check_values(values: Floats, request: Request, place: Callable[[int], str]) -> None:
+    """Raise an error about the first infinite value, or the first gap where none is allowed."""
+    if np.isfinite(values).all():
+        return
+    faults = np.isinf(values)
+    faults[:, : request.n_required] |= np.isnan(values[:, : request.n_required])
+    if faults.any():
+        i, j = divmod(int(faults.argmax()), faults.shape[1])
+        error = _infinite_value if np.isinf(values[i, j]) else _missing_value
+        raise error(request.numbers[j], place(i))
+
+
+def _missing_value(name: str, at: str) -> InputError:
+    """Return the error for a gap where none is allowed."""
+    return InputError(
+        f"column {quoted(name)} has a missing value on {at}.\n"
+        "Fill it in, or use --missing impute or --missing drop."
+    )
+
+
+def _infinite_value(name: str, at: str) -> InputError:
+    """Return the error for an infinite value."""
+    return InputError(
+        f"column {quoted(name)} has an infinite value on {at}.\n"
+        f"Correct or empty the cell, or leave the column out with --exclude {shell_word(name)}."
+    )

@@ -1,0 +1,1 @@
+"""Inputs other than text: workbooks, columnar files, data frames and arrays."""

@@ -1,0 +1,1 @@
+"""Tables that people laid out: titles, headers, data and closing rows."""
