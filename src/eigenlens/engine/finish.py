@@ -81,8 +81,7 @@ def _with_null_components(components: Array, count: int, constant: Array) -> Arr
 def _with_signs(components: Array, tie: float) -> Array:
     """Make each row's largest entry positive, or the first of those that tie for largest."""
     sizes = np.abs(components)
-    rows = np.arange(len(components))
-    least = sizes[rows, sizes.argmax(axis=1)] * (1 - tie)
-    signs = np.sign(components[rows, (sizes >= least[:, None]).argmax(axis=1)])
-    signed: Array = np.multiply(components, signs[:, None], order="C")
+    first = (sizes >= np.maximum.reduce(sizes, axis=1, keepdims=True) * (1 - tie)).argmax(axis=1)
+    signs = np.sign(components[np.arange(len(first)), first, None])
+    signed: Array = np.multiply(components, signs, order="C")
     return signed

@@ -129,7 +129,7 @@ def _pilot(block: Block, precision: Precision) -> tuple[Array | None, int]:
     """
     values = block.values
     n_rows, width = values.shape
-    if type(values) is not np.ndarray and is_sparse(values):
+    if is_sparse(values):
         return None, 0
     sample = _sample(block)
     # Measuring from one of the rows makes a constant column's origin exact.

@@ -50,7 +50,7 @@ class Scaling(NamedTuple):
             scatter = scatter + np.outer(moments.mean, moments.mean) * moments.weight
         covariance: Array = scatter * (self.factor / self.divisor)
         covariance *= self.factor[:, None]
-        covariance.flat[:: len(covariance) + 1] = self.variances
+        covariance.ravel("K")[:: len(covariance) + 1] = self.variances
         return covariance
 
 
@@ -84,10 +84,9 @@ def scaling_of(moments: Moments, settings: Settings) -> Scaling:
         scale = np.where(varies, deviations, 1.0)
         factor, variances = varies / scale, varies.astype(float)
     else:
-        varies = variances > 0
-        scale, factor = None, varies.astype(float)
-        variances *= factor
-    rank = min(moments.n_rows - settings.center, int(np.count_nonzero(varies)))
+        variances = np.maximum(variances, 0.0)
+        scale, factor = None, np.sign(variances)
+    rank = min(moments.n_rows - settings.center, int(np.count_nonzero(factor)))
     if not rank:
         raise InputError("Every column is constant, so there is no variance to explain.")
     return Scaling(mean, remainder, scale, factor, divisor, variances, moments.n_rows, size, rank)

@@ -44,6 +44,7 @@ class _Limit:
 
 
 _LIMIT = _Limit()
+_NO_LIMIT = nullcontext()
 
 
 def thread_count() -> int:
@@ -78,7 +79,7 @@ def single_threaded_blas() -> Iterator[None]:
 
 def threads_for_matrix(size: int) -> AbstractContextManager[None]:
     """Keep BLAS from waking its threads for a size × size problem that is too small for them."""
-    return single_threaded_blas() if size in _NEEDLESSLY_THREADED else nullcontext()
+    return single_threaded_blas() if size in _NEEDLESSLY_THREADED else _NO_LIMIT
 
 
 def _release(limiter: Any) -> None:

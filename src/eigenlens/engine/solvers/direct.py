@@ -52,7 +52,7 @@ def solve_matrix(
     elif values[-1] < floor:
         values[values < floor] = 0
 
-    sample = slice(0, max(count, 1), 1 + count // _RESIDUAL_SAMPLE)
+    sample = slice(0, count or 1, 1 + count // _RESIDUAL_SAMPLE)
     sampled = vectors[sample]
     misses = (sampled.dot(matrix) - values[sample, None] * sampled) / values[0]
     return Eigenpairs(values, vectors, max(np.vecdot(misses, misses).tolist()) ** 0.5)

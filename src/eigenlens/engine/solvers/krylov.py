@@ -10,8 +10,8 @@ from eigenlens.engine.solvers.refine import refine
 from eigenlens.engine.solvers.spaces import Space
 from eigenlens.engine.storage.kinds import Array, Precision
 
-#: One search resolves variances down to this share of its largest; its rounding hides the rest.
-REACH: dict[Precision, float] = {np.float32: 5e-4, np.float64: 1e-5}
+# One search resolves variances down to this share of its largest; its rounding hides the rest.
+_REACH: dict[Precision, float] = {np.float32: 5e-4, np.float64: 1e-5}
 # A scree plot needs some eigenvalues beyond the kept ones.
 _SCREE_LENGTH = 10
 # Mixtures with which float32 results are confirmed. A residual would have to cancel in them all.
@@ -48,7 +48,7 @@ def solve_krylov(space: Space, problem: Problem, budget: Budget, staged: bool) -
         return float(values[0] if len(values) else estimates[0])
 
     def wanted(estimates: Array) -> int:
-        floor = max(REACH[precision] * estimates[0], NULL_SHARE * largest(estimates))
+        floor = max(_REACH[precision] * estimates[0], NULL_SHARE * largest(estimates))
         within_reach = int(np.count_nonzero(estimates > floor))
         needed = max(missing(estimates), 0)
         return needed if within_reach == len(estimates) else min(needed, within_reach)
@@ -73,10 +73,11 @@ def solve_krylov(space: Space, problem: Problem, budget: Budget, staged: bool) -
         found = lanczos(search, width, budget)
         if found is None:
             raise OutOfBudget
-        if not len(found[0]):
+        if not len(found.values):
             break
-        values, vectors = np.concatenate([values, found[0]]), np.concatenate([vectors, found[1]])
-        strong, residual = strong or len(values), max(residual, found[2].max() / values[0])
+        values = np.concatenate([values, found.values])
+        vectors = np.concatenate([vectors, found.vectors])
+        strong, residual = strong or len(values), max(residual, found.residuals.max() / values[0])
 
     ended = missing(np.empty(0)) > 0
     values = values * unit
@@ -88,12 +89,15 @@ def solve_krylov(space: Space, problem: Problem, budget: Budget, staged: bool) -
 
 
 def _confirmed(space: Space, values: Array, vectors: Array) -> bool:
-    """Measure all the residuals in float64, by one pass with a few random mixtures of the pairs.
+    """Measure the residuals in float64: float32 sums of equal terms drift, unseen by the search."""
+    allowed = allowed_error(values, values[0], np.float32)
 
-    A search cannot see the rounding of its own products, and float32 sums of equal terms drift.
-    """
+    def passes(mixes: Array) -> bool:
+        mixes = mixes / allowed
+        misses = space.measure(mixes @ vectors)[0] - (mixes * values) @ vectors
+        # The allowance is half of the contract's.
+        return bool(np.linalg.norm(misses, axis=1).max() <= 2)
+
+    # A few random mixtures usually show at once that all the residuals together are small enough.
     signs = np.random.default_rng(0).choice([-1.0, 1.0], (_PROBES, len(values)))
-    mixes = signs / allowed_error(values, values[0], np.float32)
-    misses = space.measure(mixes @ vectors)[0] - (mixes * values) @ vectors
-    # The allowance is half of the contract's.
-    return bool(np.linalg.norm(misses, axis=1).max() <= 2)
+    return passes(signs) or passes(np.eye(len(values)))

@@ -2,11 +2,10 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import numpy as np
-
-from eigenlens.engine.solvers.basis import cholesky_step, orthonormalise
 from eigenlens.engine.solvers.costs import eigh_cost, lanczos_cost, orthogonalisation_cost
+from eigenlens.engine.solvers.subspace import Subspace
 from eigenlens.engine.storage.kinds import Array, Precision
 
 # The basis restarts rather than outgrow this, as long as it holds twice the wanted vectors.
@@ -41,107 +40,76 @@ class Search:
     expected: int  #: How many pairs were planned for.
 
 
-def lanczos(search: Search, width: int, budget: Budget) -> tuple[Array, Array, Array] | None:
-    """Return converged values, vectors and residuals, or None if the budget runs out first."""
-    while found := _iterate(search, width, budget):
-        values = found[0]
-        # A block of b vectors sees at most b copies of an eigenvalue, so b copies may hide more.
-        # That does no harm to the last one wanted, which further copies would only equal.
-        near = _CLUSTER_WIDTH * search.tolerance(values)
-        spans = (
-            values[: len(values) - width + 1] - values[width - 1 :]
-            if len(values) > width
-            else near[:0]
-        )
-        firsts = np.flatnonzero(spans <= near[: len(spans)])
-        if not len(firsts) or values[firsts[0]] - values[-1] <= near[-1] / _CLUSTER_WIDTH:
+class Found(NamedTuple):
+    values: Array
+    vectors: Array
+    residuals: Array
+
+
+def lanczos(search: Search, width: int, budget: Budget) -> Found | None:
+    """Return the wanted pairs once they have converged, or None if the budget runs out first."""
+    while found := _converge(search, width, budget):
+        if not _may_hide_copies(found.values, search.tolerance(found.values), width):
             return found
-        width = min(4 * width, len(values))
+        width = min(4 * width, len(found.values))
     return None
 
 
-def _iterate(search: Search, width: int, budget: Budget) -> tuple[Array, Array, Array] | None:
-    size, precision, fixed = search.size, search.precision, len(search.locked)
-    random, epsilon = np.random.default_rng([size, fixed]), np.finfo(precision).eps
-    room = size - fixed
-    basis: Array = np.empty(
-        (fixed + _capacity(search.expected, width, room, size), size), precision
-    )
-    basis[:fixed] = search.locked
-    projected = np.zeros((len(basis) - fixed,) * 2)
-    noise = random.standard_normal((min(width, room), size), dtype=precision)
-    block = orthonormalise(noise, basis[:fixed])
-    # Each step takes another window of this, which is as good as drawing afresh.
-    noise = np.tile(noise * (epsilon * size**-0.5), 2)
-    used = coupled = 0
-    # An early test notices when a few huge eigenvalues hide the rest.
+def _converge(search: Search, width: int, budget: Budget) -> Found | None:
+    capacity = _capacity(search, search.expected, width)
+    space = Subspace(search.locked, width, capacity, search.precision)
+    # Nothing is known to be wanted at first, so an early test notices a few huge eigenvalues.
     untested, wanted = 0.0, 0
-
-    for step in range(1, _MAX_STEPS + 1):
-        start, used = used, used + len(block)
-        basis[fixed + start : fixed + used] = block
-        image: Array = search.multiply(block).astype(precision, copy=False)
-        if fixed:
-            image -= (image @ basis[:fixed].T) @ basis[:fixed]
-        # The image lies along this block, the one before it, and the next: a three-term recurrence.
-        recent = basis[fixed + coupled : fixed + used]
-        coupling = image @ recent.T
-        projected[start:used, coupled:used] = coupling
-        image -= coupling @ recent
-        coupled = start
-
-        work = budget.product_cost(len(block)) + orthogonalisation_cost(size, used, len(block))
+    for _ in range(_MAX_STEPS):
+        space.extend(search.multiply)
+        used, exhausted = space.used, space.used == space.room
+        work = budget.product_cost(width) + orthogonalisation_cost(search.size, used, width)
         budget.spent += work
         untested += work
-        full = used + min(width, room - used) > len(projected)
-        due = used >= min(2 * wanted, room // 2) + 3 * width
-        due = due and untested >= _WORK_PER_TEST * eigh_cost(used)
-        if full or due or used == room:
-            untested = 0.0
+
+        ready = used >= min(2 * wanted, space.room // 2) + 3 * width
+        if exhausted or space.is_full or (ready and untested >= _WORK_PER_TEST * eigh_cost(used)):
             budget.spent += eigh_cost(used)
-            values, mixes = np.linalg.eigh(projected[:used, :used])
-            values, mixes = values[::-1], mixes.T[::-1]
-            wanted = min(search.wanted(values), room)
-            # Only the last block's image reaches outside the basis, so it holds every residual.
-            last = mixes[:wanted, start:]
-            outside = (image @ image.T).astype(float)
-            residuals = np.sqrt(np.abs(((last @ outside) * last).sum(axis=1)))
+            values, mixes = space.estimates()
+            untested, wanted = 0.0, min(search.wanted(values), space.room)
+            residuals = space.residuals(mixes[:wanted])
             met = wanted <= used and (residuals <= search.tolerance(values)[:wanted]).all()
-            if met or used == room:
-                vectors = _mix(mixes[:wanted], basis[fixed : fixed + used])
-                return values[:wanted], vectors.astype(float), residuals
-        # A rule may turn out to want so many vectors that it is no use going on.
-        foreseen = lanczos_cost(size, wanted, width, budget.product_cost(width))
-        if max(budget.spent, foreseen * (wanted > search.expected + 2)) > budget.limit:
+            if met or exhausted:
+                return Found(
+                    values[:wanted], space.vectors(mixes[:wanted]).astype(float), residuals
+                )
+        if budget.spent > budget.limit or _is_hopeless(search, wanted, width, budget):
             return None
 
-        # Where the image has no new direction, as with low rank, rounding-sized noise supplies one.
-        image = image[: room - used] / (float(np.abs(coupling).max()) or 1.0)
-        image += noise[: len(image), step % size :][:, :size]
-        block = orthonormalise(cholesky_step(image)[0], basis[: fixed + used])
-        if full:
-            capacity = _capacity(wanted, width, room, size)
-            if capacity >= used + len(block):
-                basis = np.concatenate(
-                    [basis, np.empty((capacity - len(projected), size), precision)]
-                )
-                projected = np.pad(projected, (0, capacity - len(projected)))
+        space.advance()
+        if space.is_full:
+            if (capacity := _capacity(search, wanted, width)) >= min(used + width, space.room):
+                space.grow(capacity)
             else:
                 kept = min((used + wanted) // 2, used - width)
-                ritz = _mix(mixes[:kept], basis[fixed : fixed + used])
-                basis[fixed : fixed + kept] = ritz
-                projected[:] = 0
-                projected[range(kept), range(kept)] = values[:kept]
-                used, coupled = kept, 0
+                space.restart(values[:kept], mixes[:kept])
     return None
 
 
-def _mix(mixes: Array, basis: Array) -> Array:
-    mixed: Array = mixes.astype(basis.dtype) @ basis
-    return mixed
+def _may_hide_copies(values: Array, tolerances: Array, width: int) -> bool:
+    """A block of b vectors sees at most b copies of an eigenvalue, so b copies may hide more.
+
+    That does no harm to the last value wanted, which further copies would only equal.
+    """
+    spans = values[:-width] - values[width - 1 : -1]
+    repeated = spans <= _CLUSTER_WIDTH * tolerances[:-width]
+    return bool((repeated & (values[:-width] - values[-1:] > tolerances[-1:])).any())
 
 
-def _capacity(wanted: int, width: int, room: int, size: int) -> int:
+def _is_hopeless(search: Search, wanted: int, width: int, budget: Budget) -> bool:
+    """A rule may turn out to want so many more pairs than expected that it is no use going on."""
+    if wanted <= search.expected + 2:
+        return False
+    return lanczos_cost(search.size, wanted, width, budget.product_cost(width)) > budget.limit
+
+
+def _capacity(search: Search, wanted: int, width: int) -> int:
     """Return how many vectors the basis may hold: enough for most searches not to restart."""
-    capacity = max(2 * wanted + 4 * width, min(6 * wanted + 32 * width, _BASIS_BYTES // (8 * size)))
+    room, affordable = search.size - len(search.locked), _BASIS_BYTES // (8 * search.size)
+    capacity = max(2 * wanted + 4 * width, min(6 * wanted + 32 * width, affordable))
     return room if capacity + width > room else capacity

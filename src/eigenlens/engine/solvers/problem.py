@@ -62,7 +62,7 @@ def pose(moments: Moments, settings: Settings, dtype: Precision) -> Problem:
         )
     if not callable(keep):
         count = most if keep is None else keep
-        require_memory(24 * count * width, f"Keeping {count:,} components", FEWER)
+        require_memory(24 * count * width, "Keeping so many components", FEWER)
     return Problem(scaling, settings, dtype)
 
 

@@ -63,4 +63,4 @@ def _by_lanczos(
         expected=costs.expected_count(problem.settings.keep),
     )
     found = lanczos(search, width, Budget(budget, partial(costs.matrix_product_cost, size)))
-    return None if found is None else (found[0] * unit, found[1])
+    return None if found is None else (found.values * unit, found.vectors)

@@ -36,7 +36,7 @@ def is_dense(values: Matrix) -> bool:
 
 
 def is_sparse(values: Matrix) -> bool:
-    sparse = sys.modules.get("scipy.sparse")
+    sparse = None if type(values) is np.ndarray else sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(values))
 
 

@@ -70,24 +70,26 @@ def cross_products(
         n_rows = _SYMMETRIC_ROWS * (1 + (precision is np.float32))
         n_rows = n_rows if width <= _SYMMETRIC_ROWS else _MOST_ROWS
     n_rows = min(exact_rows or n_rows, n_rows)
-    densify = is_sparse(values) and is_quicker_dense(values)
-    if is_sparse(values) and not densify:
+    densify = is_dense(values) or (is_sparse(values) and is_quicker_dense(values))
+    if not densify:
         precision = np.float64
     total: tuple[Array, Array] | None = None
     for rows, tile in tiles(values, origin, precision, n_rows, densify):
         if weights is None:
-            root = beside(np.ones(tile.shape[0], precision if is_dense(tile) else float), tile)
+            root = beside(np.ones(tile.shape[0], precision), tile)
         else:
             root = beside(np.sqrt(weights[rows]), tile)
             tile = tile * root[:, None]
-        if width <= slabs.NARROW and is_dense(tile) and len(tile) >= 4 * slabs.SLAB_ROWS:
+        if densify and width <= slabs.NARROW and len(tile) >= 4 * slabs.SLAB_ROWS:
             sums, products = slabs.sums_and_products(root, tile)
         else:
             sums, products = host(root @ tile), host(tile.T @ tile)
         if exact_rows and products.diagonal().max() >= _EXACT_FLOAT32:
             sums, products = cross_products(block.rows(rows.start, rows.stop), origin, np.float64)
         if total is None:
-            total = sums.astype(float), products.astype(float, copy=not is_dense(tile))
+            # What comes from a device may be read-only.
+            copy = not densify
+            total = sums.astype(float, copy=copy), products.astype(float, copy=copy)
         else:
             np.add(total[0], sums, out=total[0])
             np.add(total[1], products, out=total[1])

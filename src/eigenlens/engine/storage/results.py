@@ -23,7 +23,7 @@ class Converter(NamedTuple):
     device: Any = None
 
     def __call__(self, array: Array) -> Matrix:
-        copy = array.astype(self.dtype, order="C")
+        copy = array.astype(self.dtype)
         if self.library is None:
             return copy
         return import_module(self.library).asarray(copy, device=self.device)
