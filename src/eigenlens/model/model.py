@@ -36,7 +36,7 @@ class Model:
     decomposition : Decomposition
         The mean, scale, components and variances.
     columns : sequence of str or None
-        The measurements. None if they had no names: new columns are then taken in order.
+        The measurements. None if they had no names: new rows are then an array of that width.
     imputer : Imputer or None
         What fills gaps. None stands for the one that the decomposition implies.
     whiten : bool
