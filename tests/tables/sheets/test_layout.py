@@ -130,6 +130,17 @@ def test_each_level_of_an_unnamed_index_is_set_aside(read_text):
     assert read_text(content).names == ["a", "b"]
 
 
+def test_a_first_sample_may_count_up(read_text):
+    values = np.r_[[[1, 2, 3]], FLOATS[:, :3]]
+    assert_array_equal(read_text(lines(values, ["a", "b", "c"])).values, values)
+
+
+@pytest.mark.parametrize(("least", "names"), [(800_000, ["V2", "V3"]), (1000, ["V1", "V2", "V3"])])
+def test_case_numbers_without_a_header(least, names, read_text):
+    first = least + _rng.permutation(60) * 13
+    assert read_text(lines(np.c_[first, FLOATS[:, :2]])).names == names
+
+
 def test_a_long_preamble(read, tmp_path, monkeypatch):
     monkeypatch.undo()
     preamble = "".join(f"# note {i}, with 3, 4, 5\n@setting {i} on\n" for i in range(300))

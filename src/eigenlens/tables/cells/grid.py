@@ -34,6 +34,7 @@ UNIT = (
     r"|[kMG]?(?:Hz|Pa|Wh)|[kMG]B|[kM]W|m[VA]|kcal|kJ|pp[mb]|dB|[kKM]|bn|[a-zA-Zµμ]{1,4}/[a-zA-Z]{1,3}[23]?"
 )
 PADDING = " \t\r\n\0\ufeff\u00a0\u202f\u200b\u3000"
+_NUMBER_START = rf"^(?:[^a-zA-Z0-9]|{CURRENCY}){{0,6}}\d"
 _DRESSED = (
     rf"^(?P<before>[(+-]? ?)(?P<currency>{CURRENCY})? ?(?P<sign>[(+-]?) ?"
     r"(?P<digits>[.,]?[0-9](?:[0-9.,' ]*[0-9])?)(?P<power>[eED][+-][0-9]+|[eE][0-9]+)?"
@@ -133,7 +134,7 @@ def _spell(text: pl.Series) -> tuple[Floats, NDArray[np.int8], NDArray[np.object
             Form.WORD,
         )
         # Patterns are slow, so they see only what the plain reading left and could be a number.
-        if len(rest := rest[others.str.contains(r"^\D{0,6}\d").to_numpy()]):
+        if len(rest := rest[others.str.contains(_NUMBER_START).to_numpy()]):
             dressed_value, dressed_form, dressed_unit = _undress(text.gather(rest))
             read = ~np.isnan(dressed_value) & (form[rest] == Form.WORD)
             rest = rest[read]

@@ -50,6 +50,8 @@ def find_identifiers(survey: Survey) -> dict[str, str]:
                 found[name] = "unnamed first column"
             elif np.isnan(column).mean() > 0.5:
                 found[name] = "unnamed and mostly empty"
+        elif j == 0 and not has_header and _are_case_numbers(values):
+            found[name] = "unnamed first column"
         elif name == "...1":  # What readr calls an unnamed first column.
             found[name] = "unnamed first column"
         elif _CLUE.search(name.lower()) and (reason := _by_name(name, column, leading=j < 2)):
@@ -102,6 +104,15 @@ def _looks_like_ids(column: Floats, leading: bool) -> bool:
         return False
     dense = np.ptp(column) < 2 * len(column) and (leading or len(column) >= _SOME_ROWS)
     return bool(dense or (leading and (len(column) >= _MANY_ROWS or (np.diff(column) > 0).all())))
+
+
+def _are_case_numbers(values: Floats) -> bool:
+    """Return whether the first column is whole, rarely repeats, and dwarfs every other."""
+    first, others = values[:, 0], np.abs(values[:, 1:][np.isfinite(values[:, 1:])])
+    if len(first) < _SOME_ROWS or not len(others) or not np.isfinite(first).all():
+        return False
+    ids = not (first % 1).any() and first.min() >= 1000 and len(set(first)) > 0.9 * len(first)
+    return bool(ids and np.sort(first)[len(first) // 2] / 100 > max(others.max(), 1000))
 
 
 def _counters(values: Floats) -> list[int]:

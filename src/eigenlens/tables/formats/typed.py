@@ -83,7 +83,7 @@ class TypedPart:
                 start += len(block)
 
     def _convert(self, block: pl.DataFrame, request: Request, start: int) -> Rows:
-        numbers = block[:, : len(request.numbers)]
+        numbers = block[:, : len(request.numbers)] if request.texts else block
         if numbers.columns != list(request.numbers) or not all(
             t.is_numeric() for t in numbers.dtypes
         ):

@@ -55,8 +55,7 @@ def is_numbering(grid: Grid, row: int, header: int, numeric: Flags) -> bool:
     if numeric.sum() < 3 or not grid.numbers[row, numeric].all():
         return False
     if np.array_equal(x[used], np.arange(len(used)) + 1):
-        below = grid.value[row + 1 :, used]
-        return len(below) >= 5 and _most((below % 1 != 0).any(axis=1))
+        return not numeric[used].all()  # Only a number above text shows that it is no sample.
     # A name that spans merged cells stands only above the first of them.
     given = pl.Series(names).filter(numeric).replace("", None).forward_fill()
     sizes = given.rle().struct.field("len").to_list()

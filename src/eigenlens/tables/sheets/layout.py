@@ -184,7 +184,9 @@ class _Rows:
         if is_summary(cells[first]):
             recurs = cells[first] in grid.column(first)[i + 1 :]
             rest = grid.keep(np.arange(len(grid)) >= i)
-            return not recurs and not is_ordinary(rest, 0, cells[first], self.numeric)
+            return not (
+                recurs or len(rest) == 1 or is_ordinary(rest, 0, cells[first], self.numeric)
+            )
         if is_numbering(grid, i, header, self.numeric):
             return True
         if not self.words[i]:

@@ -44,7 +44,7 @@ def _sums(values: Floats) -> tuple[Floats, Floats]:
     """Return the sum of each column, and how many values it has."""
     counts = np.full(values.shape[1], float(len(values)))
     with np.errstate(over="ignore", invalid="ignore"):
-        sums: Floats = values.sum(axis=0)
+        sums: Floats = np.einsum("ij->j", values)  # Quicker than sum, if less exact.
         gaps = np.isnan(sums)
         sums[gaps] = np.nansum(values[:, gaps], axis=0)
     counts[gaps] -= np.isnan(values[:, gaps]).sum(axis=0)

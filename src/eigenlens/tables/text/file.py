@@ -59,9 +59,7 @@ class TextFile:
         decoder = codecs.getincrementaldecoder(self.encoding)()
         total, rest = self.path.stat().st_size, b""
         with _unpacked(self.path, self.name) as (stream, raw):
-            while data := stream.read(max(size, len(rest))):
-                # This mostly ends a record, which saves cutting and joining the piece again.
-                data += stream.readline(size // 8)
+            while data := _read_lines(stream, max(size, len(rest)), packed=stream is not raw):
                 last = not stream.peek(1)
                 if self.encoding != "utf-8":
                     with self.decoding():
@@ -107,6 +105,18 @@ def last_record_end(data: bytes, stop: int) -> int:
             quotes, end = quotes - data.count(b'"', before, end), before
     # A quote that never closes is an inch mark, or an error that the parser will report.
     return end or last
+
+
+def _read_lines(stream: IO[bytes], size: int, packed: bool) -> bytes:
+    """Read on to a line end nearby. That mostly ends a record, so the piece need not be cut."""
+    if packed:
+        return stream.read(size) + stream.readline(size // 8)
+    # Looking ahead spares the copy that joining two reads would make.
+    start = stream.tell()
+    stream.seek(start + size)
+    size += len(stream.readline(size // 8))
+    stream.seek(start)
+    return stream.read(size)
 
 
 def _longest_line(data: bytes) -> int:
