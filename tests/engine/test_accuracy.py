@@ -147,3 +147,18 @@ def test_two_valued_float32_columns_whose_rounding_all_leans_one_way():
     X = X.astype(np.float32)
     for keep in range(1, 7):
         check(X, as_source(X), keep=keep)
+
+
+@pytest.mark.parametrize("size", [0.3, 1])
+@pytest.mark.parametrize("kind", ["array", "sparse"])
+def test_many_small_float32_offsets_do_not_add_up(kind, size):
+    offsets = size * np.random.default_rng(0).standard_normal(500)
+    X = (with_spectrum(1900, 500, "flat") + offsets).astype(np.float32)
+    check(X, KINDS[kind](X), keep=3, solver="covariance")
+
+
+@pytest.mark.parametrize("solver", SOLVERS)
+def test_very_weak_components_beside_constant_columns_stay_orthonormal(solver):
+    X = with_spectrum(400, 120, "graded")
+    X[:, ::40] = 0.1
+    check(X, as_source(X), solver=solver)

@@ -45,7 +45,7 @@ def finish(
     if not real:
         components = np.empty((0, len(scaling.mean)))
     elif np.count_nonzero(scaling.variances) < len(scaling.variances):
-        components = components * (scaling.variances > 0)
+        components = _without_constants(components, scaling.variances == 0)
     if real < count:
         components = _with_null_components(components, count, scaling.variances == 0)
     return Decomposition(
@@ -64,6 +64,13 @@ def finish(
         residual=pairs.residual,
         covariance=covariance,
     )
+
+
+def _without_constants(components: Array, constant: Array) -> Array:
+    """A very weak component can stray far enough into constant columns to change its length."""
+    cleared: Array = components * ~constant
+    strayed = np.abs(components[:, constant]).max() ** 2 > EPSILON[np.float64]
+    return orthonormalise(cleared) if strayed else cleared
 
 
 def _with_null_components(components: Array, count: int, constant: Array) -> Array:

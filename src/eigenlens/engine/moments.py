@@ -11,12 +11,21 @@ from eigenlens.engine.sources.base import Source
 from eigenlens.engine.storage.block import Block
 from eigenlens.engine.storage.finite import require_finite
 from eigenlens.engine.storage.kinds import Array, Precision, dense, is_dense, is_sparse
-from eigenlens.engine.storage.products import column_sums, cross_products, cross_products_bytes
+from eigenlens.engine.storage.products import (
+    column_sums,
+    cross_products,
+    cross_products_bytes,
+    takes_dense_tiles,
+)
 
 # The mean of this many spread-out rows is within a fraction of a standard deviation of the truth.
 _PILOT_ROWS = 32
 # An origin this many standard deviations from the mean loses a digit, so the sums are redone.
 _FAR_ORIGIN = 3.0
+# In float32, the rounding of many near origins adds up along one direction. This bounds the sum
+# of their squared distances, in standard deviations.
+_FAR_TOGETHER = 64.0
+_TINY = float(np.finfo(np.float64).tiny)
 # A constant column takes the most rounds: one to find its value, one to correct it, one to check.
 _MAX_ROUNDS = 4
 # Blocks smaller than this gain nothing from a closer look at the pilot.
@@ -90,7 +99,7 @@ def block_moments(block: Block, precision: Precision = np.float64, full: bool = 
     if not n_rows:
         zeros = np.zeros(width)
         return Moments(0, 0.0, 0.0, True, zeros, zeros, np.zeros((width,) * (1 + full)))
-    if weights is not None or not full:
+    if precision is np.float32 and not (full and weights is None and takes_dense_tiles(values)):
         precision = np.float64
 
     origin, exact_rows = _pilot(block, precision)
@@ -107,7 +116,7 @@ def block_moments(block: Block, precision: Precision = np.float64, full: bool = 
         if not isfinite(squares[squares.argmax()]):
             require_finite(values)
             break
-        far = squares < offset * sums * (1 + _FAR_ORIGIN**-2)
+        far = _far(offset * sums, squares, precision)
         if not np.count_nonzero(far):
             break
         origin = np.where(far, start + offset, start).astype(precision).astype(float)
@@ -121,6 +130,14 @@ def block_moments(block: Block, precision: Precision = np.float64, full: bool = 
     )
 
 
+def _far(excess: Array, squares: Array, precision: Precision) -> Array:
+    """Return the columns whose origin adds so much `excess` to their squares that digits go."""
+    far: Array = squares < excess * (1 + _FAR_ORIGIN**-2)
+    if precision is np.float32 and excess @ (1 / (squares + _TINY)) > _FAR_TOGETHER:
+        return np.ones_like(far)
+    return far
+
+
 def _pilot(block: Block, precision: Precision) -> tuple[Array | None, int]:
     """Return an origin near the mean, and the height of exact float32 tiles if there are any.
 
@@ -131,7 +148,10 @@ def _pilot(block: Block, precision: Precision) -> tuple[Array | None, int]:
     n_rows, width = values.shape
     if is_sparse(values):
         return None, 0
-    sample = _sample(block)
+    # A float32 origin must be closer the more columns there are.
+    count = _PILOT_ROWS if precision is np.float64 else max(_PILOT_ROWS, width // 16)
+    # A short, wide block gets fewer rows, or its pilot would be most of it.
+    sample = _sample(block, min(count, max(n_rows // 4, 8)))
     # Measuring from one of the rows makes a constant column's origin exact.
     first = sample[0]
     origin = first + np.add.reduce(sample - first) / len(sample)
@@ -142,21 +162,21 @@ def _pilot(block: Block, precision: Precision) -> tuple[Array | None, int]:
             exact_rows = int(2**23 / (variances.max() + 1))
             if exact_rows >= _FEWEST_EXACT_ROWS and np.abs(origin).max() < 2**23:
                 return origin.round(), exact_rows
-        elif (origin**2 <= variances * (4 if precision is np.float64 else 0.5)).all():
+        elif precision is np.float64 and (origin**2 <= 4 * variances).all():
             return None, 0
     return (origin if precision is np.float64 else origin.astype(precision).astype(float)), 0
 
 
-def _sample(block: Block) -> Array:
+def _sample(block: Block, count: int) -> Array:
     """Return a few rows whose weight is not 0, spread out if the storage makes that cheap."""
     values, weights = block
-    n_rows, width = values.shape
+    n_rows = values.shape[0]
     if isinstance(values, np.ndarray):
-        rows = slice(0, n_rows, max(n_rows // _PILOT_ROWS, min(width // 256, n_rows // 8), 1))
+        rows = slice(0, n_rows, max(n_rows // count, 1))
         sample = values[rows].astype(np.float64, copy=False)
     else:
-        rows = slice(0, _PILOT_ROWS)
-        sample = dense(block.rows(0, _PILOT_ROWS).values)
+        rows = slice(0, count)
+        sample = dense(block.rows(0, count).values)
     if weights is None:
         return sample
     heaviest = int(weights.argmax())

@@ -70,9 +70,7 @@ def cross_products(
         n_rows = _SYMMETRIC_ROWS * (1 + (precision is np.float32))
         n_rows = n_rows if width <= _SYMMETRIC_ROWS else _MOST_ROWS
     n_rows = min(exact_rows or n_rows, n_rows)
-    densify = is_dense(values) or (is_sparse(values) and is_quicker_dense(values))
-    if not densify:
-        precision = np.float64
+    densify = takes_dense_tiles(values)
     total: tuple[Array, Array] | None = None
     for rows, tile in tiles(values, origin, precision, n_rows, densify):
         if weights is None:
@@ -81,7 +79,9 @@ def cross_products(
             root = beside(np.sqrt(weights[rows]), tile)
             tile = tile * root[:, None]
         if densify and width <= slabs.NARROW and len(tile) >= 4 * slabs.SLAB_ROWS:
-            sums, products = slabs.sums_and_products(root, tile)
+            sums, products = slabs.sums(root, tile), slabs.products(tile)
+        elif precision is np.float32:
+            sums, products = slabs.sums(root, tile), tile.T @ tile
         else:
             sums, products = host(root @ tile), host(tile.T @ tile)
         if exact_rows and products.diagonal().max() >= _EXACT_FLOAT32:
@@ -94,6 +94,11 @@ def cross_products(
             np.add(total[0], sums, out=total[0])
             np.add(total[1], products, out=total[1])
     return total or (np.zeros(width), np.zeros((width, width)))
+
+
+def takes_dense_tiles(values: Matrix) -> bool:
+    """Return whether `cross_products` works in dense tiles, the only kind fit for float32."""
+    return is_dense(values) or (is_sparse(values) and is_quicker_dense(values))
 
 
 def cross_products_bytes(width: int) -> int:

@@ -20,21 +20,29 @@ _CACHED_CELLS, _FEWEST_ROWS = 2**18, 64
 _TILES_PER_SUM = 64
 
 
-def sums_and_products(weights: Array, tile: Array) -> tuple[Array, Array]:
-    """Return weights @ tile and tileᵀ @ tile, for a narrow tile."""
-    n_rows, width = tile.shape
-    whole = n_rows - n_rows % SLAB_ROWS
-    slabs, rest = tile[:whole].reshape(-1, SLAB_ROWS, width), tile[whole:]
-    sums = (weights[:whole].reshape(-1, 1, SLAB_ROWS) @ slabs).sum(axis=(0, 1), dtype=float)
+def sums(weights: Array, tile: Array) -> Array:
+    """Return weights @ tile in float64. No sum in the tile's precision is longer than a slab."""
+    slabs, rest = _stack(tile)
+    whole = len(tile) - len(rest)
+    total: Array = (weights[:whole].reshape(-1, 1, SLAB_ROWS) @ slabs).sum(axis=(0, 1), dtype=float)
+    return total + weights[whole:] @ rest if len(rest) else total
+
+
+def products(tile: Array) -> Array:
+    """Return tileᵀ @ tile in float64, for a narrow tile."""
+    slabs, rest = _stack(tile)
     # Leaving a column out keeps NumPy from choosing the symmetric routine, which always repacks.
-    products = np.empty((width, width))
-    products[1:] = (slabs.mT[:, 1:] @ slabs).sum(axis=0, dtype=float)
-    products[0, 1:] = products[1:, 0]
-    products[0, 0] = (slabs.mT[:, :1] @ slabs[:, :, :1]).sum(dtype=float)
-    if len(rest):
-        sums += weights[whole:] @ rest
-        products += rest.T @ rest
-    return sums, products
+    total = np.empty((tile.shape[1],) * 2)
+    total[1:] = (slabs.mT[:, 1:] @ slabs).sum(axis=0, dtype=float)
+    total[0, 1:] = total[1:, 0]
+    total[0, 0] = (slabs.mT[:, :1] @ slabs[:, :, :1]).sum(dtype=float)
+    return total + rest.T @ rest if len(rest) else total
+
+
+def _stack(tile: Array) -> tuple[Array, Array]:
+    """Return a view of the tile as whole slabs, and the rows left over."""
+    whole = len(tile) - len(tile) % SLAB_ROWS
+    return tile[:whole].reshape(-1, SLAB_ROWS, tile.shape[1]), tile[whole:]
 
 
 class Panels:
