@@ -73,6 +73,7 @@ def test_these_are_not_measurements(name, values, read_columns):
     [
         "acid",
         "lipid",
+        "PID",
         "ID1",
         "NO",
         "index",

@@ -17,7 +17,7 @@ _THING = (
 _QUANTITY = r"(count|score|ratio|rate|time|length|size|mm|cm)\b"
 # Each pattern sees a name as lower-case words, so that "SampleID" is "sample id".
 _ID = re.compile(
-    rf"(.* )?(id|uid|uuid|identifier)|id (?!{_QUANTITY}).*|(p|cust|emp|subj|object|gene)id"
+    rf"(.* )?(id|uid|uuid|identifier)|id (?!{_QUANTITY}).*|(cust|emp|subj|object|gene)id"
     rf"|({_THING}) ?(id|code|(code )?number|num|no|nr|#)|(s|sl|sr|roll) no|entrez.*|zip|fips"
     r"|sample|subject|patient|participant|respondent|specimen|row ?names?|unnamed 0( \d)?|nr|n°|#"
 )
@@ -50,9 +50,8 @@ def find_identifiers(survey: Survey) -> dict[str, str]:
                 found[name] = "unnamed first column"
             elif np.isnan(column).mean() > 0.5:
                 found[name] = "unnamed and mostly empty"
-        elif j == 0 and not has_header and _are_case_numbers(values):
-            found[name] = "unnamed first column"
-        elif name == "...1":  # What readr calls an unnamed first column.
+        # readr calls an unnamed first column "...1".
+        elif name == "...1" or (j == 0 and not has_header and _are_case_numbers(values)):
             found[name] = "unnamed first column"
         elif _CLUE.search(name.lower()) and (reason := _by_name(name, column, leading=j < 2)):
             found[name] = reason

@@ -59,7 +59,8 @@ def is_numbering(grid: Grid, row: int, header: int, numeric: Flags) -> bool:
     # A name that spans merged cells stands only above the first of them.
     given = pl.Series(names).filter(numeric).replace("", None).forward_fill()
     sizes = given.rle().struct.field("len").to_list()
-    return min(sizes) > 1 and x[numeric].tolist() == [k + 1 for n in sizes for k in range(n)]
+    replicates = [k + 1 for size in sizes for k in range(size)]
+    return bool(min(sizes) > 1 and np.array_equal(x[numeric], replicates))
 
 
 def is_scale(grid: Grid, row: int, numeric: Flags) -> bool:
