@@ -75,6 +75,7 @@ def test_an_unconverged_answer_is_never_returned(monkeypatch):
     [
         (10**6, 50, None, 2, 1e10, "covariance"),
         (10**5, 900, None, 100, 1e10, "covariance"),
+        (12, 100, None, None, 1e10, "svd"),
         (300, 10**5, None, 10, 1e10, "gram"),
         (9000, 6000, None, 10, 1e10, "krylov"),
         (9000, 6000, None, None, 1e10, "covariance"),

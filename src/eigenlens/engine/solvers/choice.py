@@ -61,6 +61,9 @@ def choose(shape: Shape, settings: Settings, fits: Callable[[float], bool]) -> C
     if settings.solver == "auto" and p <= min(n, costs.ALWAYS_DIRECT):
         return Choice("covariance", f"{p} columns make a small matrix, formed in one pass")
 
+    if settings.solver == "auto" and n < p and n * n * p <= costs.TINY_SVD and not shape.density:
+        return Choice("svd", "wide data this small is decomposed as it stands")
+
     count = min(n, p) if keep is None else min(costs.expected_count(keep), n, p)
     direct: dict[SolverName, float] = {}
     if fits(matrix_bytes(p)):

@@ -16,6 +16,8 @@ READ = 60
 STEP = 2e7
 #: Tall data with no more columns than this is cheapest by its covariance, whatever is kept.
 ALWAYS_DIRECT = 256
+#: Up to this n²p, the SVD of wide data takes less time than the Python calls of other solvers.
+TINY_SVD = 150_000
 #: A smaller matrix has all its eigenpairs found as quickly as a few.
 SMALLEST_SUBSET = 48
 
