@@ -5,7 +5,7 @@ import pytest
 from scipy import sparse
 
 from eigenlens import InputError, memory
-from eigenlens.engine import Settings, as_source, decompose, share_rule
+from eigenlens.engine import Settings, as_source, decompose, project, share_rule
 from eigenlens.engine.solvers import choice, direct, krylov, lanczos
 from eigenlens.engine.solvers.choice import Shape, choose
 from tests.oracle import SPECTRA, assert_contract, standardised, with_spectrum
@@ -110,3 +110,17 @@ def test_one_column_in_other_units_refines_only_the_kept_components(solver, monk
     result = decompose(as_source(X), Settings(5, solver=solver))
     assert_contract(X, result.variances, result.components)
     assert refined == [5]
+
+
+@pytest.mark.parametrize("solver", ["krylov", "gram"])
+@pytest.mark.parametrize("standardize", [False, True])
+@pytest.mark.parametrize(("dtype", "offset"), [("f8", 40), ("f8", 1e6), ("f4", 0.3), ("f4", 100)])
+@pytest.mark.parametrize("order", "CF")
+def test_very_wide_data_with_and_without_a_mild_offset(order, dtype, offset, standardize, solver):
+    X = with_spectrum(120, 2501, "falling") * np.linspace(0.5, 1.5, 2501) + offset
+    X[:, 7] = 0.1
+    X = X.astype(dtype, order=order)
+    result = decompose(as_source(X), Settings(9, standardize=standardize, solver=solver))
+    assert_contract(X, result.variances, result.components, standardize=standardize)
+    expected = standardised(X, standardize) @ result.components.T * np.sqrt(len(X) - 1)
+    np.testing.assert_allclose(project(result, X), expected, atol=1e-9 if dtype == "f8" else 1e-4)

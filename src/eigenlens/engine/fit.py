@@ -16,7 +16,7 @@ from eigenlens.engine.solvers.choice import (
     choose,
 )
 from eigenlens.engine.solvers.krylov import OutOfBudget
-from eigenlens.engine.solvers.problem import FEWER, pose
+from eigenlens.engine.solvers.problem import FEWER, Problem, pose
 from eigenlens.engine.sources.array import ArraySource
 from eigenlens.engine.sources.base import Source
 from eigenlens.engine.storage.block import Block
@@ -59,6 +59,9 @@ def _solve(source: Source, settings: Settings) -> tuple[Decomposition, Moments |
     problem = pose(moments, settings, source.dtype)
     unweighted = moments.weight == moments.square_weight == moments.n_rows
     shape = shape._replace(narrow=shape.narrow and unweighted and in_range(moments, np.float32))
+    if choice.solver == "krylov" and not _can_stay_as_it_lies(source, problem):
+        shape = shape._replace(as_it_lies=False)
+        choice = choose(shape, settings, fits_in_memory)
     if choice.solver == "krylov":
         try:
             return routes.by_krylov(source, problem, shape, choice), None
@@ -94,6 +97,12 @@ def _shape(source: Source, settings: Settings, moments: Moments | None) -> Shape
     # A source that was not worth counting is taken to be tall.
     n_rows = 100 * width if n_rows is None else n_rows
     return Shape(n_rows, width, source.density, narrow, in_memory, source.fetch_cost)
+
+
+def _can_stay_as_it_lies(source: Source, problem: Problem) -> bool:
+    values = source.whole.values if isinstance(source, ArraySource) else None
+    floats = isinstance(values, np.ndarray) and values.dtype == source.dtype
+    return floats and problem.scaling.offset_is_mild(source.dtype)
 
 
 def _handed_over(choice: Choice) -> Choice:

@@ -148,10 +148,11 @@ def _pilot(block: Block, precision: Precision) -> tuple[Array | None, int]:
     n_rows, width = values.shape
     if is_sparse(values):
         return None, 0
-    # A float32 origin must be closer the more columns there are.
-    count = _PILOT_ROWS if precision is np.float64 else max(_PILOT_ROWS, width // 16)
-    # A short, wide block gets fewer rows, or its pilot would be most of it.
-    sample = _sample(block, min(count, max(n_rows // 4, 8)))
+    # With many columns, a float32 origin must be closer, and a float64 pilot must stay cheap.
+    count = max(_PILOT_ROWS, width // 16)
+    if precision is np.float64:
+        count = min(_PILOT_ROWS, max(_LARGE_BLOCK // width, _PILOT_ROWS // 4))
+    sample = _sample(block, count)
     # Measuring from one of the rows makes a constant column's origin exact.
     first = sample[0]
     origin = first + np.add.reduce(sample - first) / len(sample)

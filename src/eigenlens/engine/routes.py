@@ -54,7 +54,7 @@ def by_covariance(
 def by_gram(source: Source, problem: Problem, shape: Shape, reason: str) -> Decomposition:
     require_memory(matrix_bytes(shape.n_rows), "The Gram matrix", _AUTO)
     for precision in _precisions(shape):
-        make_space = partial(_row_space, source, problem, precision)
+        make_space = partial(_row_space, source, problem, precision, False)
         space = make_space()
         gram = space.matrix()
         with threads_for_matrix(space.size):
@@ -70,7 +70,7 @@ def by_krylov(source: Source, problem: Problem, shape: Shape, choice: Choice) ->
     for precision, staged in [(_precisions(shape)[0], False), (np.float64, True)]:
         space: Space
         if krylov_on_rows(shape):
-            space = _row_space(source, problem, precision)
+            space = _row_space(source, problem, precision, exact=staged)
         else:
             space = ColumnSpace(source, problem.scaling, precision, exact=staged)
         # BLAS's idle threads spin for a while, which would take cores from the next pass.
@@ -90,6 +90,6 @@ def _precisions(shape: Shape) -> list[Precision]:
     return [np.float32, np.float64] if shape.narrow else [np.float64]
 
 
-def _row_space(source: Source, problem: Problem, precision: Precision) -> RowSpace:
+def _row_space(source: Source, problem: Problem, precision: Precision, exact: bool) -> RowSpace:
     assert isinstance(source, ArraySource)
-    return RowSpace(source.whole, problem.scaling, problem.settings.center, precision)
+    return RowSpace(source.whole, problem.scaling, problem.settings.center, precision, exact)

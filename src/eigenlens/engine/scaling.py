@@ -1,6 +1,6 @@
 """Standardising as a shift and a scale, worked out from the moments."""
 
-from math import isfinite
+from math import hypot, isfinite
 from typing import NamedTuple
 
 import numpy as np
@@ -14,6 +14,9 @@ from eigenlens.errors import InputError
 # Spreads between these bounds and their reciprocals can be squared and summed with room to spare.
 _SAFE_SPREAD: dict[Precision, float] = {np.float32: 1e-12, np.float64: 1e-140}
 _SAFE_WEIGHT = 1e-140
+# An uncentred product's rounding grows with the mean's length, in root total variances, and
+# averages out over the columns. With 1,000 columns or more, these leave it a few rounding units.
+_MILD_OFFSET: dict[Precision, float] = {np.float32: 8.0, np.float64: 1000.0}
 
 
 class RangeError(InputError):
@@ -42,6 +45,12 @@ class Scaling(NamedTuple):
     @property
     def n_components(self) -> int:
         return min(self.n_rows, len(self.mean))
+
+    def offset_is_mild(self, precision: Precision) -> bool:
+        """Return whether products with a few vectors may leave centring until afterwards."""
+        offset = hypot(*(self.mean * self.factor).tolist())
+        allowed = _MILD_OFFSET[precision] * min(len(self.mean) / 1000, 1) ** 0.5
+        return bool(offset <= allowed * self.variances.sum() ** 0.5)
 
     def covariance(self, moments: Moments, settings: Settings) -> Array:
         """Return C, the covariance or correlation matrix."""

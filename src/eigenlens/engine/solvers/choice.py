@@ -27,6 +27,7 @@ class Shape(NamedTuple):
     narrow: bool  #: Whether products can be taken in float32.
     in_memory: bool
     fetch_cost: float
+    as_it_lies: bool = True  #: Whether Krylov can multiply dense data without converting it.
 
 
 class Choice(NamedTuple):
@@ -45,12 +46,17 @@ def pass_cost(shape: Shape, width: int) -> float:
     """Return the cost of one Krylov pass over the data with `width` vectors."""
     cells = shape.n_rows * shape.n_columns
     fetching = cells * (shape.density or 1) * shape.fetch_cost
-    return costs.image_cost(cells, shape.density, shape.narrow, width) + fetching
+    if not (shape.density or shape.as_it_lies):
+        fetching += cells * costs.READ * (0.6 if shape.narrow else 1)
+    products = costs.image_cost(cells, shape.density, shape.narrow, width)
+    across = krylov_on_rows(shape) and not shape.density
+    return fetching + products * (costs.ACROSS_ROWS if across else 1)
 
 
 def krylov_on_rows(shape: Shape) -> bool:
     """Return whether Krylov should search among rows, where its basis is much shorter."""
-    return shape.in_memory and shape.density is not None and 2 * shape.n_rows < shape.n_columns
+    # Dense passes are slower that way, so the basis must be shorter still.
+    return shape.in_memory and (2 if shape.density else 8) * shape.n_rows < shape.n_columns
 
 
 def choose(shape: Shape, settings: Settings, fits: Callable[[float], bool]) -> Choice:
@@ -70,8 +76,11 @@ def choose(shape: Shape, settings: Settings, fits: Callable[[float], bool]) -> C
         direct["covariance"] = _direct_cost(shape, n, p, count, settings)
     if shape.in_memory and n < p and fits(matrix_bytes(n)):
         # Gram also reads the data for its means, and again to turn its vectors into components.
-        passes = 2 * pass_cost(shape, count) + 3 * p * count**2 + costs.STEP
-        direct["gram"] = _direct_cost(shape, p, n, count, settings) + passes
+        passes = (
+            2 * pass_cost(shape._replace(as_it_lies=False), count) + 3 * p * count**2 + costs.STEP
+        )
+        centring = 20 * costs.READ * n**2
+        direct["gram"] = _direct_cost(shape, p, n, count, settings) + passes + centring
     if not direct:
         return Choice("krylov", f"a matrix of {p:,} × {p:,} does not fit in memory")
 

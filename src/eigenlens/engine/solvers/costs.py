@@ -12,6 +12,8 @@ from eigenlens.engine.storage.sparse import SPARSE_PAIR_COST
 
 #: Reading a cell from memory, centring it and summing it.
 READ = 60
+#: A pass over the columns of dense data takes this much longer than one over its rows.
+ACROSS_ROWS = 1.35
 #: The Python calls around one Lanczos step, about 100 µs.
 STEP = 2e7
 #: Tall data with no more columns than this is cheapest by its covariance, whatever is kept.

@@ -26,9 +26,8 @@ from eigenlens.engine.storage.sparse import BothWays, shift_sparse
 from eigenlens.engine.storage.tiles import tiles
 from eigenlens.engine.threads import in_threads
 
-# Products may skip centring while the mean is within this many root total variances of 0.
-# Their rounding grows by at most that factor, and averages out over the rows.
-_MILD_OFFSET: dict[Precision, float] = {np.float32: 8.0, np.float64: 300.0}
+# Components this much weaker than the first are made from exactly centred columns.
+_WEAK = 1e-3
 
 
 class Space(Protocol):
@@ -58,8 +57,7 @@ class ColumnSpace:
         self.size, self.precision = source.n_columns, precision
         self._source, self._scaling = source, scaling
         self._origin = _origin(scaling, source.density is not None, precision)
-        offset = np.linalg.norm(scaling.mean * scaling.factor) / scaling.variances.sum() ** 0.5
-        self._quick_origin = self._origin * (exact or offset > _MILD_OFFSET[precision])
+        self._quick_origin = self._origin * (exact or not scaling.offset_is_mild(precision))
 
     def multiply(self, vectors: Array) -> Array:
         origin = self._quick_origin
@@ -102,10 +100,13 @@ class ColumnSpace:
 
 
 class RowSpace:
-    """G = XXᵀ / divisor, for data in memory. Its source's rows are X's columns."""
+    """G = XXᵀ / divisor, for data in memory. Its source's rows are X's columns.
+
+    Unless `exact`, dense data with a mild offset is multiplied as it lies.
+    """
 
     def __init__(
-        self, whole: Block, scaling: Scaling, centered: bool, precision: Precision
+        self, whole: Block, scaling: Scaling, centered: bool, precision: Precision, exact: bool
     ) -> None:
         values, weights = whole
         self.size, self.precision = values.shape[0], precision
@@ -131,6 +132,11 @@ class RowSpace:
         else:
             columns = LazyRows(read, values.shape[::-1], np.dtype(precision))
         self._source = ArraySource(Block(columns))
+        self._as_it_lies = None
+        plain = isinstance(values, np.ndarray) and values.dtype == precision and weights is None
+        if plain and not exact and scaling.offset_is_mild(precision):
+            # Scaling a column is weighting its row in the transpose.
+            self._as_it_lies = ArraySource(Block(values.T, scaling.factor**2))
 
     def matrix(self) -> Array:
         """Return G."""
@@ -142,17 +148,20 @@ class RowSpace:
         return self._centre(self._centre(gram * self._gain**2).T)
 
     def multiply(self, vectors: Array) -> Array:
-        return self._image(self._prepared, vectors, self.precision)[0]
+        return self._image(self._as_it_lies or self._prepared, vectors, self.precision)[0]
 
     def measure(self, vectors: Array) -> tuple[Array, Array]:
         return self._image(self._source, vectors, np.float64)
 
     def components(self, values: Array, vectors: Array) -> Array:
         scaled = self._centre(vectors).T * (self._gain / np.sqrt(values))
-        columns = self._source.whole.values
+        quick = self._as_it_lies if values[-1] > _WEAK * values[0] else None
+        columns, weights = (quick or self._source).whole
         # A sparse row can be long enough for a float32 sum of equal terms to drift.
         precision = np.float64 if is_sparse(columns) else self.precision
         rows = multiply_rows(columns, None, scaled.astype(precision), None).T
+        if weights is not None:
+            rows = rows * np.sqrt(weights)
         # A weak component picks up rounding from the strong ones, which this takes out again.
         return orthonormalise(rows.astype(float, copy=False))
 

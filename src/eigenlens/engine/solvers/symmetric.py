@@ -62,5 +62,7 @@ def _by_lanczos(
         locked=np.empty((0, size)),
         expected=costs.expected_count(problem.settings.keep),
     )
-    found = lanczos(search, width, Budget(budget, partial(costs.matrix_product_cost, size)))
+    # These products wait on memory, and woken threads would spin through the next pass.
+    with single_threaded_blas():
+        found = lanczos(search, width, Budget(budget, partial(costs.matrix_product_cost, size)))
     return None if found is None else (found.values * unit, found.vectors)

@@ -35,6 +35,11 @@ def is_dense(values: Matrix) -> bool:
     return isinstance(values, (np.ndarray, LazyRows))
 
 
+def in_row_order(values: Matrix) -> bool:
+    """Return whether the cells of each dense row lie closer together than those of a column."""
+    return isinstance(values, np.ndarray) and abs(values.strides[1]) <= abs(values.strides[0])
+
+
 def is_sparse(values: Matrix) -> bool:
     sparse = None if type(values) is np.ndarray else sys.modules.get("scipy.sparse")
     return sparse is not None and bool(sparse.issparse(values))

@@ -17,6 +17,7 @@ from eigenlens.engine.storage.kinds import (
     Precision,
     beside,
     host,
+    in_row_order,
     is_dense,
     is_on_device,
     is_sparse,
@@ -68,7 +69,7 @@ def cross_products(
         n_rows = 2 * _tile_rows(width, 1)
     else:
         n_rows = _SYMMETRIC_ROWS * (1 + (precision is np.float32))
-        n_rows = n_rows if width <= _SYMMETRIC_ROWS else _MOST_ROWS
+        n_rows = _MOST_ROWS if width > _SYMMETRIC_ROWS or exact_rows else n_rows
     n_rows = min(exact_rows or n_rows, n_rows)
     densify = takes_dense_tiles(values)
     total: tuple[Array, Array] | None = None
@@ -129,7 +130,7 @@ def image(
     vectors, shift = vectors.astype(precision, copy=False), shift.astype(precision)
     multiplier: _Multiplier | slabs.Panels
     if is_dense(values) and count <= slabs.FEW_VECTORS:
-        multiplier = slabs.Panels(vectors)
+        multiplier = slabs.Panels(vectors, in_row_order(values))
     else:
         multiplier = _Multiplier(vectors)
 
@@ -176,12 +177,18 @@ def multiply(
     """
     precision = matrix.dtype.type
     n_rows = min(_tile_rows(max(matrix.shape), min(16 * min(matrix.shape) + 1, 512)), _MOST_ROWS)
+    panels = None
+    if is_dense(values) and 0 < matrix.shape[1] <= slabs.FEW_VECTORS and len(matrix) > slabs.WIDE:
+        panels = slabs.Panels(matrix.T, in_row_order(values))
+        n_rows = panels.n_rows
     on_host = isinstance(out, np.ndarray)
     if not on_host:
         matrix = beside(matrix.astype(float), values)
     for rows, tile in tiles(values, origin, precision, n_rows):
-        in_place = is_dense(tile) and out.dtype == precision
-        result = np.matmul(tile, matrix, out=out[rows]) if in_place else tile @ matrix
+        if in_place := not panels and is_dense(tile) and out.dtype == precision:
+            result = np.matmul(tile, matrix, out=out[rows])
+        else:
+            result = panels.scores(tile) if panels else tile @ matrix
         if shift is not None:
             result -= shift if on_host else beside(shift.astype(float), values)
         if inspect is not None:

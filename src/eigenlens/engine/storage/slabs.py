@@ -10,12 +10,12 @@ from eigenlens.engine.storage.kinds import Array
 
 #: The widest tile whose symmetric product gains from slabs, and their height.
 NARROW, SLAB_ROWS = 64, 128
-#: The most vectors whose image gains from panels.
-FEW_VECTORS = 32
-_PANEL_COLUMNS = 480
-_UNPACKED_WORK = 10**6
+#: The most vectors whose products gain from panels, and the width from which scores alone do.
+FEW_VECTORS, WIDE = 32, 900
+_UNPACKED_WORK = 2**19
 # A tile is read twice, so it should stay in the cache unless that makes it very short.
-_CACHED_CELLS, _FEWEST_ROWS = 2**18, 64
+# In column order, only a tall tile is read in long enough runs.
+_CACHED_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2**18, 64, 512
 # float32 images move to float64 this often, so that rounding does not grow with the row count.
 _TILES_PER_SUM = 64
 
@@ -48,13 +48,14 @@ def _stack(tile: Array) -> tuple[Array, Array]:
 class Panels:
     """Multiplies short, wide tiles by a few vectors and back, in panels of columns."""
 
-    def __init__(self, vectors: Array) -> None:
+    def __init__(self, vectors: Array, in_row_order: bool) -> None:
         count, width = vectors.shape
-        self._count = -(-width // _PANEL_COLUMNS)
+        fewest_rows = _FEWEST_ROWS if in_row_order else _MOST_ROWS
+        self._count = -(-width * count * fewest_rows // _UNPACKED_WORK)
         self._edge = width - width % self._count
         unpacked = _UNPACKED_WORK // (count * self._edge // self._count)
         #: The best height for a tile.
-        self.n_rows = max(min(unpacked, _CACHED_CELLS // width, 512) // 16 * 16, _FEWEST_ROWS)
+        self.n_rows = max(min(unpacked, _CACHED_CELLS // width, _MOST_ROWS) // 16 * 16, fewest_rows)
         self._vectors = np.ascontiguousarray(self._cut(vectors).mT)
         self._last = vectors[:, self._edge :].T
         self._image = np.zeros((self._count, count, self._edge // self._count), vectors.dtype)

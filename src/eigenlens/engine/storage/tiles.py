@@ -75,14 +75,14 @@ def _measure(tile: Array, shift: Array | None, out: Array) -> Array:
         tile = out
     if shift is None or origin is None:
         return out
-    if len(shift) > len(origin) and tile.size % len(shift) == 0 and _in_row_order(tile, out):
+    if len(shift) > len(origin) and tile.size % len(shift) == 0 and _contiguous(tile, out):
         np.subtract(tile.reshape(-1, len(shift)), shift, out=out.reshape(-1, len(shift)))
     else:
         np.subtract(tile, origin, out=out)
     return out
 
 
-def _in_row_order(tile: Array, out: Array) -> bool:
+def _contiguous(tile: Array, out: Array) -> bool:
     return tile.flags.c_contiguous and out.flags.c_contiguous
 
 
