@@ -26,6 +26,8 @@ from eigenlens.memory import fits_in_memory
 
 # With no more columns than this, the covariance is cheap enough to form without counting rows.
 _FEW_COLUMNS = 1024
+# With no more cells than this, float32 products save less time than checking them takes.
+_FEW_CELLS = 2**12
 
 
 def decompose(source: Source, settings: Settings) -> Decomposition:
@@ -96,6 +98,7 @@ def _shape(source: Source, settings: Settings, moments: Moments | None) -> Shape
     narrow = source.dtype is np.float32 and not (settings.full_spectrum or is_on_device(values))
     # A source that was not worth counting is taken to be tall.
     n_rows = 100 * width if n_rows is None else n_rows
+    narrow = narrow and n_rows * width > _FEW_CELLS
     return Shape(n_rows, width, source.density, narrow, in_memory, source.fetch_cost)
 
 
