@@ -25,7 +25,9 @@ write = TableWriter.write
 def pause(*given):
     write(*given)
     print("paused", flush=True)
-    time.sleep(60)
+    # Short naps: a signal that lands just before one long sleep would wait for its end.
+    for _ in range(2000):
+        time.sleep(0.05)
 TableWriter.write = pause
 sys.exit(main())
 """
