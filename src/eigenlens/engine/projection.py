@@ -9,7 +9,7 @@ import numpy as np
 
 from eigenlens.engine.decomposition import Decomposition
 from eigenlens.engine.sources.array import row_ranges
-from eigenlens.engine.sources.cluster import DaskSource
+from eigenlens.engine.sources.cluster import map_chunks
 from eigenlens.engine.sources.matrix import as_matrix
 from eigenlens.engine.storage.finite import require_finite
 from eigenlens.engine.storage.kinds import (
@@ -63,7 +63,7 @@ def project(
         return map_rows(values, lambda rows: project(axes, fill(rows), whiten), len(axes.variances))
     if is_dask(values):
         lazily = partial(project, axes, whiten=whiten, check=check)
-        return DaskSource(values).map(lazily, len(axes.components))
+        return map_chunks(values, lazily, len(axes.components))
     # A null component's whitened scores are 0.
     gain = np.where(axes.variances > 0, axes.variances, np.inf) ** -0.5 if whiten else None
     few = type(values) is np.ndarray and (len(values) <= _FEW_ROWS or values.size <= _FEW_CELLS)
@@ -94,7 +94,7 @@ def reconstruct(
     values = as_matrix(scores)
     if is_dask(values):
         lazily = partial(reconstruct, axes, whiten=whiten, check=check)
-        return DaskSource(values).map(lazily, len(axes.mean))
+        return map_chunks(values, lazily, len(axes.mean))
     matrix = axes.components
     if whiten:
         matrix = matrix * np.sqrt(axes.variances)[:, None]
@@ -113,7 +113,7 @@ def map_rows(
     """
     if is_dask(values):
         lazily = partial(map_rows, function=function, width=width, check=check)
-        return DaskSource(values).map(lazily, width)
+        return map_chunks(values, lazily, width)
     n_rows, n_columns = values.shape
     out, height = np.empty((n_rows, width)), max(1, _MAPPED_CELLS // n_columns)
 

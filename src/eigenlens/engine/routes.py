@@ -54,11 +54,11 @@ def by_covariance(
 def by_gram(source: Source, problem: Problem, shape: Shape, reason: str) -> Decomposition:
     require_memory(matrix_bytes(shape.n_rows), "The Gram matrix", _AUTO)
     for precision in _precisions(shape):
-        make_space = partial(_row_space, source, problem, precision, False)
-        space = make_space()
+        space = _row_space(source, problem, precision, exact=False)
         gram = space.matrix()
         with threads_for_matrix(space.size):
-            pairs = solve_matrix(gram, EPSILON[precision], problem, make_space)
+            # The function is called, if at all, before the loop goes on.
+            pairs = solve_matrix(gram, EPSILON[precision], problem, lambda: space)  # noqa: B023
         if pairs:
             return finish(pairs, problem, "gram", reason, space)
     raise AssertionError(_ALWAYS_SOLVED)

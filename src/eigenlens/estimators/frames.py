@@ -26,23 +26,24 @@ def frame_matrix(data: Any) -> Any:
     n_rows, width = frame.shape
     if not width:
         return np.empty(frame.shape)
+    copied = n_rows * width <= _COPIED_CELLS or width > n_rows
     if not frame.implementation.is_pandas():
         # Polars's own dtypes answer the same questions, far sooner on a wide table.
         kinds = set(data.dtypes if frame.implementation.is_polars() else frame.schema.values())
         plain = all(kind.is_integer() or kind.is_float() for kind in kinds)
-        if plain and (n_rows * width <= _COPIED_CELLS or width > n_rows):
+        if plain and copied:
             return frame.to_numpy()
         read = _slices(frame) if plain else _joined_columns(frame)
-    elif (whole := _pandas_matrix(data)) is not None:
+    elif (whole := _pandas_matrix(data, copied)) is not None:
         return whole
     else:
         read = _joined_columns(frame)
-    if n_rows * width <= _COPIED_CELLS or width > n_rows:
+    if copied:
         return read(0, n_rows)
     return LazyRows(read, frame.shape, read(0, 1).dtype)
 
 
-def _pandas_matrix(data: Any) -> Any:
+def _pandas_matrix(data: Any, copied: bool) -> Any:
     """Return a sparse matrix, a view or a small copy of the table, or None if it has none."""
     kinds = set(data.dtypes)
     if hasattr(data, "sparse") and all(kind.fill_value == 0 for kind in kinds):
@@ -50,7 +51,6 @@ def _pandas_matrix(data: Any) -> Any:
     if all(isinstance(kind, np.dtype) and kind.kind in "fiubc" for kind in kinds):
         # A table that is one block inside gives a view, so two looks at it overlap.
         head = data.iloc[:1]
-        copied = data.size <= _COPIED_CELLS or data.shape[1] > len(data)
         if copied or np.may_share_memory(head.to_numpy(), head.to_numpy()):
             return data.to_numpy(np.result_type(*kinds))
     return None

@@ -7,7 +7,7 @@ from typing import TypeVar
 import numpy as np
 
 from eigenlens.engine.storage.block import Block
-from eigenlens.engine.storage.kinds import Array, Matrix, Precision
+from eigenlens.engine.storage.kinds import Precision
 
 T = TypeVar("T")
 
@@ -37,11 +37,6 @@ class Source(ABC):
     @abstractmethod
     def through(self, function: Callable[[Block], Block]) -> "Source":
         """Return a source whose blocks pass through `function` whenever they are read."""
-
-    def map(self, function: Callable[[Matrix], Array], width: int) -> Matrix:
-        """Return the rows that `function` makes of each block's values, `width` columns wide."""
-        parts = self.reduce(lambda block: [function(block.values)], lambda a, b: a + b)
-        return np.concatenate(parts)
 
     def in_memory(self, max_rows: int) -> Block | None:
         """Return all the rows as one block, if there are few enough and they may be gathered."""

@@ -67,15 +67,8 @@ class DaskSource(PartsSource):
         parts = [None] * len(chunks) if weights is None else _split_weights(weights, array)
         readers = [delayed(_chunk_reader)(*part) for part in zip(chunks, parts, strict=True)]
         super().__init__(readers, array.shape[1])
-        self.array, self.dtype = array, result_precision(array)
+        self.dtype = result_precision(array)
         self.n_rows = None if np.isnan(array.shape[0]) else array.shape[0]
-
-    def map(self, function: Callable[[Matrix], Array], width: int) -> Matrix:
-        return self.array.map_blocks(
-            partial(_map_chunk, function, self._changes),
-            chunks=(self.array.chunks[0], (width,)),
-            meta=np.empty((0, 0), self.dtype),
-        )
 
 
 class _Job:
@@ -107,12 +100,18 @@ def _chunk_reader(chunk: Any, weights: Any) -> Reader:
     return partial(iter, [Block(values, as_weights(weights, values.shape[0]))])
 
 
-def _map_chunk(
-    function: Callable[[Matrix], Array], changes: Sequence[Callable[[Block], Block]], chunk: Any
-) -> Array:
-    block = reduce(lambda block, change: change(block), changes, Block(as_matrix(chunk)))
+def map_chunks(array: Any, function: Callable[[Matrix], Array], width: int) -> Any:
+    """Return, lazily, the rows that `function` makes of each chunk, `width` columns wide."""
+    return array.map_blocks(
+        partial(_map_chunk, function),
+        chunks=(array.chunks[0], (width,)),
+        meta=np.empty((0, 0), result_precision(array)),
+    )
+
+
+def _map_chunk(function: Callable[[Matrix], Array], chunk: Any) -> Array:
     with single_threaded_blas():
-        return function(block.values)
+        return function(as_matrix(chunk))
 
 
 def _split_weights(weights: Any, array: Any) -> list[Any]:

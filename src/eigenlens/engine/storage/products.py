@@ -124,7 +124,7 @@ def image(
 ) -> Image:
     """Multiply `vectors` by A and by its transpose, in one read of each tile."""
     values, weights = block
-    count, _width = vectors.shape
+    count = len(vectors)
     if is_on_device(values):
         precision = np.float64
     vectors, shift = vectors.astype(precision, copy=False), shift.astype(precision)
