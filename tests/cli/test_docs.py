@@ -1,8 +1,6 @@
 import re
 from pathlib import Path
 
-import typer
-
 from eigenlens.cli.commands import app
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -20,7 +18,7 @@ def test_the_walk_through_iris_quotes_what_is_printed(cli):
 
 def test_every_flag_and_json_key_is_documented(cli):
     text = page("command-line.md")
-    for command in typer.main.get_command(app).commands.values():
+    for command in app.commands.values():
         for flag in (p.secondary_opts or p.opts for p in command.params if p.opts[0][0] == "-"):
             assert f"`{flag[-1]}" in text
     options = ["--details", "--outliers", "--rotate=promax", "--bootstrap=20", "--classify=species"]

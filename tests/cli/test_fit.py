@@ -5,7 +5,6 @@ from pathlib import Path
 import numpy as np
 import polars as pl
 import pytest
-import typer
 from numpy.testing import assert_allclose
 
 import eigenlens
@@ -57,7 +56,7 @@ def test_files_as_people_saved_them(cli, shared, name):
 
 
 def test_the_flags_are_the_keywords_of_analyze():
-    flags = {p.name: p.default for p in typer.main.get_command(app).commands["fit"].params}
+    flags = {p.name: p.default for p in app.commands["fit"].params}
     del flags["as_json"], flags["data"]
     _, *keywords = inspect.signature(eigenlens.analyze).parameters.values()
     assert {k.name: str(k.default) for k in keywords} == {n: str(d) for n, d in flags.items()}

@@ -2,6 +2,7 @@
 
 import atexit
 import gc
+import os
 import signal
 import sys
 from collections.abc import Sequence
@@ -28,6 +29,8 @@ def _prepare_process() -> None:
     for name in {"SIGTERM", "SIGHUP"} & set(signal.Signals.__members__):
         if signal.getsignal(signal.Signals[name]) == signal.SIG_DFL:
             signal.signal(signal.Signals[name], _leave)
+    # An idle BLAS thread spins for 2²⁸ cycles by default, on a core that the parser needs.
+    os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
     # Modules live as long as the process, and searching them for garbage, as they load and again
     # on leaving, would take a fifth of a small job's time.
     gc.disable()

@@ -4,29 +4,23 @@ import json
 import warnings
 from collections.abc import Sequence
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Any
 
-import typer
+import click
 
 from eigenlens import __version__
 from eigenlens.analysis.options import OUTPUT, READING, Options
 from eigenlens.analysis.run import run
-from eigenlens.cli.flags import with_flags
+from eigenlens.cli.flags import Flag, GroupedCommand, flags
 from eigenlens.cli.terminal import ProgressBar, show, tell
 from eigenlens.errors import InputError
 
-_BAD_INPUT = 2
+_CLOSED_PIPE, _BAD_INPUT = 1, 2
 _OUTPUTS = ("scores", "loadings", "plots", "report", "model")
-
-Data = Annotated[
-    list[str],
-    typer.Argument(
-        metavar="DATA",
-        help="Text, Excel, Parquet, Arrow or .npy files, a Parquet folder, or - for stdin.",
-    ),
-]
-
-app = typer.Typer(add_completion=False, context_settings={"help_option_names": ["-h", "--help"]})
+_DATA = "DATA is text, Excel, Parquet, Arrow or .npy files, a Parquet folder, or - for stdin."
+_JSON = Flag(
+    "--json", "as_json", group=OUTPUT, is_flag=True, help="Print JSON in place of the summary."
+)
 
 
 def dispatch(arguments: Sequence[str]) -> int:
@@ -34,12 +28,15 @@ def dispatch(arguments: Sequence[str]) -> int:
     try:
         with warnings.catch_warnings():
             warnings.showwarning = lambda message, *_, **__: tell(f"warning: {message}")
-            status = typer.main.get_command(app).main(
-                list(arguments) or ["--help"], "eigenlens", standalone_mode=False
-            )
+            with app.make_context("eigenlens", list(arguments) or ["--help"]) as context:
+                app.invoke(context)
+    except click.exceptions.Exit as early:
+        return early.exit_code
+    except BrokenPipeError:
+        return _CLOSED_PIPE
     except InputError as error:
         tell(f"error: {error}")
-    except typer.TyperException as error:
+    except click.ClickException as error:
         tell(f"error: {error.format_message()}\n{_way_out(arguments[0])}")
     except MemoryError:
         tell("error: there is not enough memory.\nUse fewer columns, or keep fewer components.")
@@ -47,7 +44,7 @@ def dispatch(arguments: Sequence[str]) -> int:
         place = f" ({error.filename})" if error.filename else ""
         tell(f"error: {error.strerror or error}{place}.")
     else:
-        return int(status or 0)
+        return 0
     return _BAD_INPUT
 
 
@@ -57,39 +54,17 @@ def _way_out(first: str) -> str:
     return f"Try `eigenlens fit {first}`." if "." in first else "See `eigenlens --help`."
 
 
-def _print_version(wanted: bool) -> None:
-    if wanted:
-        show(f"eigenlens {__version__}")
-        raise typer.Exit
-
-
-@app.callback()
-def eigenlens(
-    version: Annotated[
-        bool,
-        typer.Option(
-            "--version", callback=_print_version, is_eager=True, help="Print the version."
-        ),
-    ] = False,
-) -> None:
+@click.group(context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100})
+@click.version_option(__version__, message="eigenlens %(version)s", help="Print the version.")
+def app() -> None:
     """Principal component analysis, from a raw table to a report. Try: eigenlens demo"""
 
 
-@app.command()
-@with_flags()
-def fit(
-    data: Data,
-    *,
-    as_json: Annotated[
-        bool,
-        typer.Option(
-            "--json", metavar="", help="Print JSON in place of the summary.", rich_help_panel=OUTPUT
-        ),
-    ] = False,
-    **flags: Any,
-) -> None:
+@app.command(cls=GroupedCommand, params=[*flags(), _JSON], epilog=_DATA)
+@click.argument("data", nargs=-1, required=True)
+def fit(data: tuple[str, ...], as_json: bool, **given: Any) -> None:
     """Find the principal components of a table, and print a summary."""
-    options = Options(**flags)
+    options = Options(**given)
     with ProgressBar() as progress:
         analysis = run(_one_or_many(data), options, progress)
         progress("Summing up", None)
@@ -102,34 +77,27 @@ def fit(
         tell(f"Wrote {', '.join(written)}.")
 
 
-@app.command()
-@with_flags(READING)
+@app.command(cls=GroupedCommand, params=flags(READING), epilog=_DATA)
+@click.argument("model")
+@click.argument("data", nargs=-1, required=True)
+@click.option(
+    "-o",
+    "--output",
+    metavar="FILE",
+    default="-",
+    help="A .csv, .parquet or .xlsx file. By default, CSV goes to standard output.",
+)
+@click.option("--outliers", is_flag=True, help="Add T2, Q and whether either is beyond its limit.")
+@click.option("--missing", metavar="HOW", help="impute, drop or error. By default, as in the fit.")
 def transform(
-    model: Annotated[str, typer.Argument(metavar="MODEL", help="A file from fit --model.")],
-    data: Data,
-    output: Annotated[
-        str,
-        typer.Option(
-            "-o",
-            "--output",
-            metavar="FILE",
-            help="A .csv, .parquet or .xlsx file. By default, CSV goes to standard output.",
-            show_default=False,
-        ),
-    ] = "-",
-    outliers: Annotated[
-        bool,
-        typer.Option(
-            "--outliers", metavar="", help="Add T2, Q and whether either is beyond its limit."
-        ),
-    ] = False,
-    missing: Annotated[
-        str | None,
-        typer.Option(metavar="HOW", help="impute, drop or error. By default, as in the fit."),
-    ] = None,
+    model: str,
+    data: tuple[str, ...],
+    output: str,
+    outliers: bool,
+    missing: str | None,
     **reading: Any,
 ) -> None:
-    """Score new rows with a saved model. Columns are matched by name."""
+    """Score new rows with a MODEL from fit --model. Columns are matched by name."""
     from eigenlens.cli.transform import score_file
 
     score_file(model, _one_or_many(data), output, outliers, missing, reading)
@@ -137,11 +105,11 @@ def transform(
 
 @app.command()
 def demo() -> None:
-    """Analyse Fisher's irises, and write the data, charts and report into eigenlens-demo/."""
+    """Analyse Fisher's irises. The data, charts and report go into eigenlens-demo/."""
     from eigenlens.cli.demo import run_demo
 
     run_demo(Path("eigenlens-demo"))
 
 
-def _one_or_many(data: list[str]) -> str | list[str]:
-    return data[0] if len(data) == 1 else data
+def _one_or_many(data: tuple[str, ...]) -> str | list[str]:
+    return data[0] if len(data) == 1 else list(data)

@@ -1,53 +1,52 @@
-"""Turn the fields of `Options` into a command's flags."""
+"""Turn the fields of `Options` into a command's flags, and list them by group in its help."""
 
-import inspect
-from collections.abc import Callable
 from dataclasses import Field, fields
-from typing import Annotated, Any, TypeVar
+from itertools import groupby
+from typing import Any
 
-import typer
+import click
 
 from eigenlens.analysis.options import NAMES, Options
-
-Command = TypeVar("Command", bound=Callable[..., None])
 
 _SHORT = {"components": ["-k"]}
 
 
-def with_flags(group: str | None = None) -> Callable[[Command], Command]:
-    """Replace a command's ``**options`` by the options of one group, or by all of them."""
+class Flag(click.Option):
+    """An option that belongs under a heading of the help."""
 
-    def decorate(command: Command) -> Command:
-        signature = inspect.signature(command)
-        *own, _ = signature.parameters.values()
-        chosen = (option for option in fields(Options) if group in (None, option.metadata["group"]))
-        # The command's own keyword-only flags are listed last.
-        parameters = sorted([*map(_parameter, chosen), *own], key=lambda p: p.kind)
-        command.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
-        command.__annotations__ = {p.name: p.annotation for p in parameters}
-        return command
-
-    return decorate
+    def __init__(self, *names: str, group: str, **settings: Any) -> None:
+        super().__init__(names, **settings)
+        self.group = group
 
 
-def _parameter(option: Field[Any]) -> inspect.Parameter:
+class GroupedCommand(click.Command):
+    """A command whose help has a section for each group of flags."""
+
+    def format_options(self, ctx: click.Context, formatter: click.HelpFormatter) -> None:
+        options = (p for p in self.get_params(ctx) if isinstance(p, click.Option))
+        for heading, members in groupby(options, lambda p: getattr(p, "group", "Options")):
+            with formatter.section(heading):
+                formatter.write_dl([row for p in members if (row := p.get_help_record(ctx))])
+
+
+def flags(group: str | None = None) -> list[click.Parameter]:
+    """Return the flags for the options of one group, or for all of them."""
+    return [
+        _flag(option) for option in fields(Options) if group in (None, option.metadata["group"])
+    ]
+
+
+def _flag(option: Field[Any]) -> Flag:
     """Values stay text here, so that `Options` reads and checks them in one place."""
-    flag, default, metavar = (
-        option.name.replace("_", "-"),
-        option.default,
-        option.metadata["metavar"],
-    )
-    kind: Any = bool if isinstance(default, bool) else list[str] if metavar == NAMES else str
-    if kind is str and default is not None:
-        default = str(default)
-    declared = typer.Option(
+    name, default = option.name.replace("_", "-"), option.default
+    switch, several = isinstance(default, bool), option.metadata["metavar"] == NAMES
+    return Flag(
         *_SHORT.get(option.name, []),
-        f"--{flag}/--no-{flag}" if default is True else f"--{flag}",
-        metavar=metavar or "",
-        help=option.metadata["help"],
-        rich_help_panel=option.metadata["group"],
-    )
-    annotation = Annotated[kind | None if default is None else kind, declared]  # type: ignore[valid-type]
-    return inspect.Parameter(
-        option.name, inspect.Parameter.KEYWORD_ONLY, default=default, annotation=annotation
+        f"--{name}/--no-{name}" if default is True else f"--{name}",
+        is_flag=switch or None,
+        multiple=several,
+        default=default if switch or default is None else str(default),
+        show_default=True,
+        callback=(lambda _, __, names: list(names) or None) if several else None,
+        **option.metadata,
     )
