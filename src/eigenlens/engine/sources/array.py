@@ -4,15 +4,13 @@ from collections.abc import Callable
 from functools import reduce
 from itertools import pairwise
 
-from eigenlens.engine.sources.base import Source, T, fold
+from eigenlens.engine.sources.base import THREAD_BYTES, Source, T, fold
 from eigenlens.engine.storage.block import Block
 from eigenlens.engine.storage.kinds import is_dense, is_sparse, result_precision
 from eigenlens.engine.threads import in_threads, thread_count
 
 # Handing work to a thread takes about as long as processing this many cells.
 _CELLS_PER_THREAD = 2**17
-# Threads may together hold this many bytes, or a sixteenth of the data's if that is more.
-_THREAD_BYTES = 80 * 2**20
 # A sparse block of this many entries is converted and multiplied within the cache.
 _SPARSE_ENTRIES = 2**20
 # A function of blocks may copy them, so it is given this many cells at a time.
@@ -57,7 +55,7 @@ class ArraySource(Source):
         if len(shares) == len(shares[0]) == 1:
             return summarise(shares[0][0])
         n_bytes = self.n_rows * self.n_columns * (self.density or 1) * self.dtype().itemsize
-        if footprint * len(shares) > max(_THREAD_BYTES, n_bytes / 16):
+        if footprint * len(shares) > max(THREAD_BYTES, n_bytes / 16):
             return summarise(self.whole)
         return reduce(merge, in_threads(lambda share: fold(share, summarise, merge), shares))
 

@@ -9,7 +9,11 @@ import numpy as np
 from eigenlens.engine.storage.block import Block
 from eigenlens.engine.storage.kinds import Precision
 
+S = TypeVar("S")
 T = TypeVar("T")
+
+#: Threads may together hold this many bytes, however small the data.
+THREAD_BYTES = 80 * 2**20
 
 
 class Source(ABC):
@@ -43,7 +47,7 @@ class Source(ABC):
         return None
 
 
-def fold(blocks: Iterable[Block], summarise: Callable[[Block], T], merge: Callable[[T, T], T]) -> T:
+def fold(blocks: Iterable[S], summarise: Callable[[S], T], merge: Callable[[T, T], T]) -> T:
     """Merge the summaries of one or more blocks in pairs, so that rounding grows only as log n."""
     pending: list[T] = []
     for count, block in enumerate(blocks, 1):

@@ -1,13 +1,19 @@
 """Rows that are read in order, a block at a time, as from a file."""
 
 from collections.abc import Callable, Iterable, Iterator
+from functools import reduce
+from itertools import islice
 
 import numpy as np
 
-from eigenlens.engine.sources.base import Source, T, fold
+from eigenlens.engine.sources.base import THREAD_BYTES, Source, T, fold
 from eigenlens.engine.storage.block import Block
 from eigenlens.engine.storage.kinds import dense
+from eigenlens.engine.threads import in_threads, thread_count
 from eigenlens.memory import fits_in_memory
+
+# More blocks in hand would only take memory, as one thread hands them out.
+_MOST_BLOCKS = 8
 
 
 class StreamSource(Source):
@@ -23,7 +29,12 @@ class StreamSource(Source):
     def reduce(
         self, summarise: Callable[[Block], T], merge: Callable[[T, T], T], footprint: int = 0
     ) -> T:
-        return fold(self._blocks(), summarise, merge)
+        # A thread for each block, as BLAS's own would wait on cores that the parser is using.
+        count = min(thread_count(), _MOST_BLOCKS)
+        count = count if footprint * count <= THREAD_BYTES else 1
+        blocks = self._blocks()
+        groups = iter(lambda: list(islice(blocks, count)), [])
+        return fold(groups, lambda group: reduce(merge, in_threads(summarise, group)), merge)
 
     def through(self, function: Callable[[Block], Block]) -> Source:
         return StreamSource(lambda: map(function, self._blocks()), self.n_columns)
