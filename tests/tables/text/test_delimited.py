@@ -422,3 +422,5 @@ def test_regular_files_take_the_fast_route(form, read_text, monkeypatch):
     monkeypatch.setattr(bulk.BulkReader, "read", spy)
     read_text(FORMS[form])
     assert sum(len(rows.values) for rows in results if rows) > N - 10
+    # A wasted attempt is not free: to Polars, a piece with CR line ends is one enormous row.
+    assert all(results)

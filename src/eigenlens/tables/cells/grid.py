@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from enum import IntEnum
 from itertools import chain
-from typing import Any, Self
+from typing import Self
 
 import numpy as np
 import polars as pl
@@ -42,6 +42,8 @@ _DRESSED = (
 )
 # Groups of three, or of two and then three as in India.
 _GROUPED = r"^[1-9][0-9]{{0,2}}({0}[0-9]{{3}})*({0}[0-9]{{2}})*{0}[0-9]{{3}}({1}[0-9]+)?$"
+
+_Spelled = tuple[Floats, NDArray[np.int8], NDArray[np.object_]]
 
 
 class Form(IntEnum):
@@ -121,11 +123,11 @@ class Grid:
         return type(self)(text, *spelled, self.lengths[rows], self.lines[rows])
 
 
-def _spell(text: pl.Series) -> tuple[Floats, NDArray[np.int8], NDArray[np.object_]]:
+def _spell(text: pl.Series) -> _Spelled:
     """Return the value, form and unit of each cell."""
     value = _as_float(text).to_numpy(writable=True)
     form = _form(text)
-    unit = np.full(len(text), "", dtype=object)
+    unit = np.array("", dtype=object).repeat(len(text))
     if len(rest := np.flatnonzero(np.isnan(value))):
         others = text.gather(rest)
         form[rest] = np.select(
@@ -133,17 +135,27 @@ def _spell(text: pl.Series) -> tuple[Floats, NDArray[np.int8], NDArray[np.object
             [Form.BLANK, Form.MISSING],
             Form.WORD,
         )
-        # Patterns are slow, so they see only what the plain reading left and could be a number.
-        if len(rest := rest[others.str.contains(_NUMBER_START).to_numpy()]):
-            dressed_value, dressed_form, dressed_unit = _undress(text.gather(rest))
-            read = ~np.isnan(dressed_value) & (form[rest] == Form.WORD)
-            rest = rest[read]
-            value[rest], form[rest] = dressed_value[read], dressed_form[read]
-            unit[rest] = dressed_unit[read]
+        # Each reading is slower than the one before, and sees only what that one left.
+        rest = rest[others.str.contains(_NUMBER_START).to_numpy() & (form[rest] == Form.WORD)]
+        for reading in (_without_sign, _undress):
+            if len(rest):
+                found = reading(text.gather(rest))
+                read = ~np.isnan(found[0])
+                value[rest[read]], form[rest[read]], unit[rest[read]] = (x[read] for x in found)
+                rest = rest[~read]
     return value, form, unit
 
 
-def _undress(text: pl.Series) -> tuple[Floats, NDArray[np.int8], NDArray[Any]]:
+def _without_sign(text: pl.Series) -> _Spelled:
+    """Read plain numbers beside the sign that the first cell has, like 5% or $5."""
+    sign = next((sign for sign in "%$€£¥₹" if sign in text[0]), "")
+    digits = (
+        text.str.strip_prefix(sign) if sign == text[0][0] != "%" else text.str.strip_suffix(sign)
+    )
+    return _as_float(digits).to_numpy(), _form(digits), np.array(sign, dtype=object).repeat(len(text))
+
+
+def _undress(text: pl.Series) -> _Spelled:
     """Read numbers with thousands marks, units, or signs such as (5) and 5-. Others give NaN."""
     text = text.str.normalize("NFKC").str.replace_many(["−", "–", "’"], ["-", "-", "'"])
     cell = text.str.extract_groups(_DRESSED).struct.unnest().fill_null("")

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import Self
+from typing import NamedTuple, Self
 
 import numpy as np
 import polars as pl
@@ -17,8 +17,16 @@ from eigenlens.tables.text.file import count_byte
 # From this many columns on, a piece has so few rows that it is quicker to read as one column.
 WIDE = 2000
 
-_SIGNS = set("$€£¥₹")
+_UNTIDY = rf'^$|^["{PADDING}]|[{PADDING}]$|\r'
 _Parsed = tuple[Floats, list[pl.Series]]
+
+
+class Piece(NamedTuple):
+    """Whole records, and the share of the file that ends with them."""
+
+    data: bytes
+    done: float
+    quoted: bool  # A search for quotes is a pass over the data, so it is made once.
 
 
 @dataclass(frozen=True)
@@ -46,14 +54,14 @@ class BulkReader:
         header = Grid.of(pl.Series(above[0]), body.width).value[0]
         return cls(sheet, delimiter, plain, decimal_comma, gaps[0] if len(gaps) else None, header)
 
-    def read(self, data: bytes, request: Request, done: float) -> Rows | None:
+    def read(self, piece: Piece, request: Request) -> Rows | None:
         """Return the requested columns of whole records, or None if anything is unusual."""
         positions = self.sheet.layout.positions
         columns = [positions[name] for name in request.numbers]
         others = [positions[name] for name in request.texts]
         wide = self.sheet.layout.width >= WIDE
-        parsed = self._by_cells(data, columns, others) if wide else None
-        if (parsed := parsed or self._by_columns(data, columns, others)) is None:
+        parsed = self._by_cells(piece.data, columns, others) if wide else None
+        if (parsed := parsed or self._by_columns(piece, columns, others)) is None:
             return None
         values, cells = parsed
         if not np.isfinite(values).all():
@@ -61,24 +69,26 @@ class BulkReader:
             if np.isinf(values).any() or gaps[:, : request.n_required].any():
                 return None
             blank = rf'\n[ \t\r"{re.escape(self.delimiter)}]*\n'.encode()
-            if gaps.all(axis=1).any() and re.search(blank, b"\n" + data):
+            if gaps.all(axis=1).any() and re.search(blank, b"\n" + piece.data):
                 return None
         known = np.flatnonzero(~np.isnan(self.header[columns]))[:8]
         if len(known) and (values[:, known] == self.header[columns][known]).all(axis=1).any():
             return None  # A header of numbers may have come again.
-        texts = {name: cells[j].str.strip_chars(PADDING) for j, name in enumerate(request.texts)}
-        if b'"' in data and any(text.str.contains('^"|\r').any() for text in texts.values()):
-            return None  # Polars sees no quote after a space, and keeps a CR within quotes.
-        texts = {name: text.replace("", None) for name, text in texts.items()}
-        return Rows(values, frame_of(texts, len(values)), done)
+        texts = dict(zip(request.texts, cells, strict=True))
+        for name, text in texts.items():
+            if text.str.contains(_UNTIDY).any():
+                texts[name] = text.str.strip_chars(PADDING).replace("", None)
+                if texts[name].str.contains('^"|\r').any():
+                    return None  # Polars sees no quote after a space, and keeps a CR within quotes.
+        return Rows(values, frame_of(texts, len(values)), piece.done)
 
-    def _by_columns(self, data: bytes, columns: list[int], others: list[int]) -> _Parsed | None:
+    def _by_columns(self, piece: Piece, columns: list[int], others: list[int]) -> _Parsed | None:
         typed = np.zeros_like(self.plain)
         typed[columns], typed[others] = self.plain[columns], False
-        cells = self._split(data, typed)
-        if typed.any() and (cells is None or self._has_doubtful_point(data, cells, typed)):
+        cells = self._split(piece, typed)
+        if typed.any() and (cells is None or self._has_doubtful_point(piece.data, cells, typed)):
             typed[:] = False  # Perhaps the numbers are only padded, or spelled in a new way.
-            cells = self._split(data, typed)
+            cells = self._split(piece, typed)
         if cells is None or (values := self._numbers(cells, columns, typed)) is None:
             return None
         return values, [cells[j] for j in others]
@@ -110,7 +120,7 @@ class BulkReader:
         values = numbers.to_numpy().reshape(words.shape)[:, columns]
         return values, [cells.gather_every(layout.width, offset=j) for j in others]
 
-    def _split(self, data: bytes, typed: Flags) -> list[pl.Series] | None:
+    def _split(self, piece: Piece, typed: Flags) -> list[pl.Series] | None:
         layout, floats = self.sheet.layout, typed.tolist()
         schema = {
             f"column_{j}": pl.Float64 if floats[j] else pl.String for j in range(layout.width)
@@ -119,11 +129,11 @@ class BulkReader:
         try:
             # All columns are read, as Polars does not count the cells of a row otherwise.
             frame = pl.read_csv(
-                data,
+                piece.data,
                 has_header=False,
                 schema=schema,
                 separator=self.delimiter,
-                quote_char='"' if b'"' in data else None,
+                quote_char='"' if piece.quoted else None,
                 decimal_comma=self.decimal_comma,
                 null_values=gaps or None,
             )
@@ -131,7 +141,7 @@ class BulkReader:
             return None
         cells = frame.get_columns()
         # Polars pads a short row with nulls, so only then are the delimiters worth counting.
-        if cells[-1].has_nulls() and self._count_delimiters(data) != len(frame) * (len(cells) - 1):
+        if cells[-1].has_nulls() and self._count_delimiters(piece) != len(frame) * (len(cells) - 1):
             return None
         filled = any((cells[j].str.strip_chars() != "").any() for j in layout.margins)
         return None if filled else cells
@@ -142,12 +152,13 @@ class BulkReader:
             return False
         texts = (column for column in cells if column.dtype == pl.String)
         in_texts = sum(text.str.count_matches(".", literal=True).sum() for text in texts)
-        return count_byte(data, ".") > in_texts
+        return b"." in data and count_byte(data, ".") > in_texts
 
-    def _count_delimiters(self, data: bytes) -> int:
-        chars = np.frombuffer(data, np.uint8)
-        found = chars == ord(self.delimiter)
-        return int(np.count_nonzero(found & ~inside_quotes(chars) if b'"' in data else found))
+    def _count_delimiters(self, piece: Piece) -> int:
+        if not piece.quoted:
+            return count_byte(piece.data, self.delimiter)
+        chars = np.frombuffer(piece.data, np.uint8)
+        return int(np.count_nonzero((chars == ord(self.delimiter)) & ~inside_quotes(chars)))
 
     def _numbers(self, cells: list[pl.Series], columns: list[int], typed: Flags) -> Floats | None:
         n_rows = len(cells[0])
@@ -155,18 +166,12 @@ class BulkReader:
             return _stack([cells[j] for j in columns], n_rows)
         spelled = [j for j in columns if not typed[j]]
         by_rows = np.arange(len(spelled) * n_rows).reshape(-1, n_rows).T.ravel()
-        bare = [_without_sign(cells[j], self.sheet.notation.units[j]) for j in spelled]
-        grid = Grid.of(pl.concat(bare).gather(by_rows), len(spelled))
+        grid = Grid.of(pl.concat([cells[j] for j in spelled]).gather(by_rows), len(spelled))
         numbers, faults = self.sheet.notation[spelled].read(grid, range(len(spelled)))
         values = np.empty((n_rows, len(columns)), order="F")
         values[:, ~typed[columns]] = numbers
         values[:, typed[columns]] = _stack([cells[j] for j in columns if typed[j]], n_rows)
         return None if faults.any() else values
-
-
-def _without_sign(cells: pl.Series, unit: str) -> pl.Series:
-    """Strip the column's own currency sign, which spares most cells the slow patterns."""
-    return cells.str.strip_prefix(unit).str.strip_suffix(unit) if unit in _SIGNS else cells
 
 
 def _stack(columns: Sequence[pl.Series], n_rows: int) -> Floats:

@@ -4,6 +4,7 @@ import codecs
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from eigenlens.tables.cells.grid import Grid
@@ -11,7 +12,7 @@ from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import SURVEY_ROWS, Part, Request, Rows, Survey, check_width, read_ahead
 from eigenlens.tables.sheets.sheet import GridPart, Sheet, open_sheet
 from eigenlens.tables.sheets.sums import without_sum_row
-from eigenlens.tables.text.bulk import WIDE, BulkReader
+from eigenlens.tables.text.bulk import WIDE, BulkReader, Piece
 from eigenlens.tables.text.dialect import Dialect, find_dialect, usual_width
 from eigenlens.tables.text.file import (
     MAX_LINE_BYTES,
@@ -23,13 +24,13 @@ from eigenlens.tables.text.file import (
 
 # The survey starts from this much text, and a file no longer is read in one careful pass.
 HEAD_BYTES = 2**18
-# From 3 to 8 MB took about the same time, and smaller pieces take less memory.
-PIECE_BYTES = 3 * 2**20
+# Each piece costs a millisecond of its own. Beyond this size, fresh memory costs as much.
+PIECE_BYTES = 6 * 2**20
 # Totals and footnotes are looked for in this much of the end, and in at least so many lines.
 TAIL_BYTES, _TAIL_LINES = 2**14, 6
-# Polars spreads one small piece poorly over cores: 6 at once took 15% less time than 2.
-# Cells that must be held as text take far more memory, so those pieces are read 2 at once.
-_PLAIN_AHEAD, _TEXT_AHEAD = 6, 2
+# Polars spreads one small piece poorly over cores: 4 at once took 5% less time than 2.
+# Cells that must be held as text take far more memory, so those pieces are fewer and smaller.
+_PLAIN_AHEAD, _TEXT_AHEAD = 4, 2
 _LINE_END = re.compile(rb"\r\n|\r|\n|\Z")
 
 
@@ -61,8 +62,10 @@ def open_delimited(path: Path, name: str, options: ReadOptions) -> tuple[Part, S
     bulk = BulkReader.like(body, sheet, dialect.delimiter)
     padded = any(cell.endswith(" ") for cell in rows[-1])
     plain = width < WIDE and not padded and bulk.plain[sheet.numeric].all()
-    n_ahead = _PLAIN_AHEAD if plain else _TEXT_AHEAD
-    return DelimitedPart(name, sheet.notes, sheet, file, dialect, bulk, n_ahead), survey
+    n_ahead = _PLAIN_AHEAD if plain and not dialect.runs else _TEXT_AHEAD
+    # Each column of each piece has a cost of its own, so wide tables take full pieces too.
+    size = PIECE_BYTES if n_ahead == _PLAIN_AHEAD or width > 300 else PIECE_BYTES // 2
+    return DelimitedPart(name, sheet.notes, sheet, file, dialect, bulk, size, n_ahead), survey
 
 
 @dataclass
@@ -75,28 +78,15 @@ class DelimitedPart:
     file: TextFile
     dialect: Dialect
     bulk: BulkReader
+    piece_bytes: int
     n_ahead: int
 
     def read(self, request: Request) -> Iterator[Rows]:
         return without_sum_row(self._blocks(request), self.name, self.notes)
 
     def _blocks(self, request: Request) -> Iterator[Rows]:
-        def attempt(piece: tuple[bytes, float]) -> tuple[bytes, float, Rows | None, int]:
-            data, done = self.dialect.squeeze(piece[0]), piece[1]
-            if done == 1:
-                return data, done, None, 0
-            if (rows := self.bulk.read(data, request, done)) is not None:
-                n_lines = count_byte(data, "\n") if b'"' in data else len(rows.values)
-                return data, done, rows, n_lines
-            lines = data.splitlines()
-            # Polars knows neither lone CRs nor blank lines. Within quotes they are text, though.
-            if not any(line.count(b'"') % 2 for line in lines):
-                tidy = b"\n".join([*filter(None, lines), b""])
-                rows = self.bulk.read(tidy, request, done) if tidy != data else None
-            return data, done, rows, len(lines)
-
-        line = self.sheet.layout.first_line
-        for data, done, rows, n_lines in read_ahead(attempt, self._pieces(), self.n_ahead):
+        line, attempt = self.sheet.layout.first_line, partial(self._in_bulk, request)
+        for (data, done, _), rows, n_lines in read_ahead(attempt, self._pieces(), self.n_ahead):
             if rows is None:
                 with self.file.decoding():
                     lines, cells = self.dialect.split(data.decode(), line, self.name)
@@ -105,11 +95,26 @@ class DelimitedPart:
             yield rows
             line += n_lines
 
+    def _in_bulk(
+        self, request: Request, text: tuple[bytes, float]
+    ) -> tuple[Piece, Rows | None, int]:
+        """Return a piece, its rows if the fast reading takes it, and its number of lines."""
+        data = self.dialect.squeeze(text[0])
+        piece = Piece(data, text[1], quoted=b'"' in data)
+        if piece.done == 1:
+            return piece, None, 0
+        # Polars knows neither lone CRs nor blank lines. Within quotes they are text, though.
+        if data.endswith(b"\n") and (rows := self.bulk.read(piece, request)):
+            return piece, rows, count_byte(data, "\n") if piece.quoted else len(rows.values)
+        lines, rows = data.splitlines(), None
+        if not (piece.quoted and any(line.count(b'"') % 2 for line in lines)):
+            tidy = b"\n".join([*filter(None, lines), b""])
+            rows = self.bulk.read(piece._replace(data=tidy), request) if tidy != data else None
+        return piece, rows, len(lines)
+
     def _pieces(self) -> Iterator[tuple[bytes, float]]:
         """Yield the text below the header. Only its last few lines come with a share of 1."""
-        to_skip = self.sheet.layout.first_line - 1
-        # Each column of each piece has a cost of its own, so wide tables take more at a time.
-        size = PIECE_BYTES * (2 if self.sheet.layout.width > 300 else 1)
+        to_skip, size = self.sheet.layout.first_line - 1, self.piece_bytes
         held, held_done = b"", 0.0
         for data, done in self.file.pieces(size):
             start = len(codecs.BOM_UTF8) * data.startswith(codecs.BOM_UTF8)

@@ -19,6 +19,8 @@ from eigenlens.errors import InputError
 MAX_LINE_BYTES = 64 * 2**20
 # The first accent of one real file came after 129 KB.
 _ENCODING_SAMPLE = 4 * 2**20
+# The flags for so many bytes stay in the cache until they are counted.
+_CACHED_BYTES = 2**19
 _ENCODINGS = ["utf_8", "utf_16", "cp1252"]
 _COMPRESSIONS: dict[bytes, Any] = {b"\x1f\x8b": gzip, b"BZh91AY": bz2, b"\xfd7zXZ": lzma}
 
@@ -86,7 +88,9 @@ class TextFile:
 
 def count_byte(data: bytes | memoryview, byte: str) -> int:
     """Like `bytes.count`, but other threads run meanwhile."""
-    return int(np.count_nonzero(np.frombuffer(data, np.uint8) == ord(byte)))
+    chars = np.frombuffer(data, np.uint8)
+    parts = (chars[at : at + _CACHED_BYTES] for at in range(0, len(chars), _CACHED_BYTES))
+    return sum(int(np.count_nonzero(part == ord(byte))) for part in parts)
 
 
 def last_record_end(data: bytes, stop: int) -> int:
