@@ -23,7 +23,7 @@ from eigenlens.tables.part import (
     distinct_names,
     where,
 )
-from eigenlens.tables.sheets.closing import is_summary
+from eigenlens.tables.sheets.captions import is_summary
 from eigenlens.tables.wording import listed
 
 

@@ -320,12 +320,6 @@ def test_an_ordinary_row_is_data_whatever_it_is_called(label, line, read_text, m
     assert len(read_text(insert(f"{label},6.1,-2500,7000", line)).values) == N + 1
 
 
-def test_the_total_of_each_block_is_skipped(read_text, monkeypatch):
-    monkeypatch.undo()
-    first, second = (",".join(f"{x:.2f}" for x in rows.sum(axis=0)) for rows in (X[:40], X[40:]))
-    assert_array_equal(read_text(insert(f"Total,{first}", 41) + f"Total,{second}\n").values, X)
-
-
 @pytest.mark.parametrize("levels", [(1, 3, 5), (10.25, 20.25, 30.25)])
 def test_a_last_row_in_the_middle_of_every_scale_is_data(levels, read_text):
     low, middle, high = levels

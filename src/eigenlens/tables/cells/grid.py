@@ -152,7 +152,11 @@ def _without_sign(text: pl.Series) -> _Spelled:
     digits = (
         text.str.strip_prefix(sign) if sign == text[0][0] != "%" else text.str.strip_suffix(sign)
     )
-    return _as_float(digits).to_numpy(), _form(digits), np.array(sign, dtype=object).repeat(len(text))
+    return (
+        _as_float(digits).to_numpy(),
+        _form(digits),
+        np.array(sign, dtype=object).repeat(len(text)),
+    )
 
 
 def _undress(text: pl.Series) -> _Spelled:

@@ -1,34 +1,20 @@
 """Recognise the rows that close a table without being data: totals, means and footnotes."""
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Collection
 
 import numpy as np
 
 from eigenlens.tables.cells.grid import Form, Grid
 from eigenlens.tables.part import Flags, where
-from eigenlens.tables.sheets.sums import ENOUGH_ROWS, subtotals
+from eigenlens.tables.sheets.captions import MAYBE_SUMMARY, SUMMARY, is_summary, says
+from eigenlens.tables.sheets.sums import ENOUGH_ROWS
 from eigenlens.tables.wording import note, quoted
 
-_SUMMARY = re.compile(
-    r"(?i)((grand|overall|column) )?(totals?|sums?|means?|averages?|avg|median|count|minimum"
-    r"|maximum|variance|st(andar)?d?[ ._]?dev(iation)?|std|summe|gesamt(summe)?|insgesamt"
-    r"|mittelwert|durchschnitt|totaux|somme|moyenne|[ée]cart.type|totale|totaal|gemiddelde|suma"
-    r"|soma|promedio|média|summa|итого|всего|среднее|合计|合計|总计|平均)"
-    r"( (général|general|result|values?|overall|(all|of|for|over|across)\b.*|±.*))?"
-    r"[\s:.=*]*(\(.*\))?"
-)
-# These are also people, states or trades, so they count only below one of the above.
-_MAYBE_SUMMARY = re.compile(r"(?i)(min|max|s\.?d|sem?|n|cv|var|range|all|media|\d\d%)[\s:.]*")
 _FOOTNOTE = re.compile(r"(?i)[*†©]|(data )?(sources?|notes?|quelle|fuente)\b|.*:\s|(\S+\s+){5}")
 _SPREAD = re.compile(r"(?i)m(in|ax)imum|variance|st|[ée]cart")
 # In standard deviations: a mean, even a weighted one, lies nearer the centre than most rows do.
 _CENTRAL = 0.4
-
-
-def is_summary(label: str) -> bool:
-    """Return whether `label` is a word like Total or Mean."""
-    return bool(_SUMMARY.fullmatch(label))
 
 
 def is_ordinary(grid: Grid, i: int, label: str, numeric: Flags) -> bool:
@@ -52,44 +38,36 @@ def without_closing_rows(
     grid: Grid,
     numeric: Flags,
     width: int,
-    whole: bool,
+    earlier: Collection[str] | None,
     place: Callable[[int], str],
     notes: list[str],
 ) -> Grid:
-    """Return the last rows of a table, or the `whole` of it, without summaries and footnotes."""
-    keep = np.ones(len(grid), dtype=bool)
+    """Return a table's last rows without summaries and footnotes.
+
+    `earlier` holds the words of its first rows, or is None if these rows are the whole table.
+    """
     end = len(grid)
     for i in range(len(grid) - 1, 0, -1):
         label, j = _label(grid, i)
         if _is_footnote(grid, i, numeric, width):
             end = i
         elif is_summary(label) or (label.lower(), _label(grid, i + 1)[0].lower()) == ("min", "max"):
-            # "Average" is data where it is one of the column's categories.
-            if label in grid.column(j)[:i] and not numeric[j]:
-                keep &= ~subtotals(grid, where((grid.column(j) == label).to_numpy()), numeric)
-                if keep[i]:
-                    note(notes, f"Rows labelled {quoted(label)} recur, so they were kept as data.")
+            # One of a column's categories, like "Average", is data unless its values say otherwise.
+            if (label in grid.column(j)[:i] or label in (earlier or ())) and not numeric[j]:
                 break
             above = _label(grid, i - 1)[0]
-            alone = not (is_summary(above) or _MAYBE_SUMMARY.fullmatch(above))
-            alone &= i == len(grid) - 1 and not grid.column(j).str.contains("(?i)sub.?total").any()
-            if whole and alone and is_ordinary(grid, i, label, numeric):
-                note(notes, f"Kept {place(grid.lines[i])} ({quoted(label)}): it is like the rest.")
+            alone = i == len(grid) - 1 and not says(f"{SUMMARY}|{MAYBE_SUMMARY}", above)
+            alone &= not grid.column(j).str.contains("(?i)sub.?total").any()
+            if earlier is None and alone and is_ordinary(grid, i, label, numeric):
                 break
             end = i
-            # Excel calls its subtotals "North Total", and closes them with a grand total.
-            subtotal = (
-                r"(^sub[- ]?|\s)total$" if label.lower() == "grand total" else "^sub[- ]?total"
-            )
-            keep &= ~grid.column(j).str.contains(f"(?i){subtotal}").to_numpy()
-        elif not _MAYBE_SUMMARY.fullmatch(label):
+        elif not says(MAYBE_SUMMARY, label):
             break
-    keep[end:] = False
-    if dropped := where(~keep):
-        first = f"{place(grid.lines[dropped[0]])} ({quoted(_label(grid, dropped[0])[0])})"
-        more = f" and {len(dropped) - 1:,} more" if len(dropped) > 1 else ""
+    if end < len(grid):
+        first = f"{place(grid.lines[end])} ({quoted(_label(grid, end)[0])})"
+        more = f" and {len(grid) - end - 1:,} more" if end < len(grid) - 1 else ""
         note(notes, f"Skipped {first}{more}, taken for totals or notes.")
-    return grid.keep(keep)
+    return grid.keep(np.arange(len(grid)) < end)
 
 
 def _label(grid: Grid, i: int) -> tuple[str, int]:

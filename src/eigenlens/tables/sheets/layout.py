@@ -13,7 +13,8 @@ from eigenlens.tables.cells.grid import Form, Grid
 from eigenlens.tables.cells.kinds import column_kinds, column_units, is_unit
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Flags, distinct_names, where
-from eigenlens.tables.sheets.closing import is_ordinary, is_summary
+from eigenlens.tables.sheets.captions import is_summary
+from eigenlens.tables.sheets.closing import is_ordinary
 from eigenlens.tables.sheets.header import is_numbering, is_numeric_header, is_scale
 from eigenlens.tables.wording import listed
 

@@ -1,7 +1,7 @@
 """A table that people laid out in cells, whether in a text file or a workbook."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -13,8 +13,10 @@ from eigenlens.tables.cells.kinds import column_kinds, column_units
 from eigenlens.tables.cells.notation import Notation, decide_notation
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Flags, Kind, Request, Rows, Survey, frame_of, where
+from eigenlens.tables.sheets.captions import SUMMARY, which_say
 from eigenlens.tables.sheets.closing import without_closing_rows
 from eigenlens.tables.sheets.layout import Layout, find_layout
+from eigenlens.tables.sheets.subtotals import Subtotals
 from eigenlens.tables.sheets.sums import without_sum_row
 from eigenlens.tables.wording import note
 
@@ -29,6 +31,8 @@ class Sheet:
     numeric: Flags
     notation: Notation
     notes: list[str]
+    captions: list[str]  # the columns where a row would say that it is a subtotal
+    words: set[str] = field(default_factory=set)  # the like of "Average" among the first data rows
 
     def place(self, line: int) -> str:
         return _place(self.line_word, self.name, line)
@@ -46,8 +50,8 @@ class Sheet:
             note(self.notes, f"Skipped comments or repeated headers within {self.name}.")
         grid = grid.keep(~skip)
         if last:
-            whole = self.layout.first_line in grid.lines
-            grid = without_closing_rows(grid, self.numeric, needed, whole, self.place, self.notes)
+            earlier = None if self.layout.first_line in grid.lines else self.words
+            grid = without_closing_rows(grid, self.numeric, needed, earlier, self.place, self.notes)
         margins = [*self.layout.margins, *range(self.layout.width, grid.width)]
         outside = grid.filled[:, margins].any(axis=1) | (grid.lengths > grid.width)
         for i in where(outside | (grid.lengths < needed))[:1]:
@@ -60,6 +64,14 @@ class Sheet:
                 "Correct it: mark each gap with NA, and quote text that holds the delimiter."
             )
         return grid
+
+    def without_subtotals(self, grid: Grid) -> Grid:
+        """Return the first data rows of the table less their subtotals."""
+        if not (self.captions and (columns := where(self.numeric))):
+            return grid
+        captions = [grid.column(self.layout.positions[name]) for name in self.captions]
+        values = self.notation[columns].read(grid, columns)[0]
+        return grid.keep(~Subtotals(self.notes).flags(values, captions))
 
     def convert(self, grid: Grid, request: Request, done: float) -> Rows:
         """Return the requested columns of data rows, or raise an error about the first bad cell."""
@@ -106,13 +118,20 @@ def open_sheet(
         kinds = column_kinds(grid, units)
         notation = decide_notation(grid, kinds, units, delimiter, options.decimal_mark())
         numeric = np.array([kind == "numbers" for kind in kinds])
-        return Sheet(name, line_word, layout, numeric, notation, layout.notes), kinds
+        first, *others = layout.positions
+        wordy = [name for name in others if kinds[layout.positions[name]] in ("text", "dates")]
+        # The rows of a transposed table are variables, and a total is as good a one as any.
+        captions = [] if options.transpose else [first, *wordy[:1]]
+        return Sheet(name, line_word, layout, numeric, notation, layout.notes, captions), kinds
 
     # Totals and notes are known by the columns' kinds, and must then have no say in them.
     sheet, kinds = study(head.keep(head.lines >= layout.first_line))
-    body = sheet.data_rows(head, last=complete)
+    body = sheet.without_subtotals(sheet.data_rows(head, last=complete))
     if len(body) < (head.lines >= layout.first_line).sum():
         sheet, kinds = study(body)
+
+    if not complete:
+        sheet.words = set(body.text.filter(which_say(SUMMARY, body.text)))
 
     names = [""] * head.width
     for column, j in layout.positions.items():

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from eigenlens.tables.cells.grid import Grid
-from eigenlens.tables.part import Flags, Floats, Rows
+from eigenlens.tables.part import Floats, Rows
 from eigenlens.tables.wording import note
 
 # A total shown to four digits is still recognised.
@@ -23,7 +22,7 @@ def without_sum_row(blocks: Iterable[Rows], name: str, notes: list[str]) -> Iter
         if len(block.values):
             if last is not None:
                 yield last
-            sums, filled = _sums(block.values)
+            sums, filled = column_sums(block.values)
             last, total, counts = block, total + sums, counts + filled
             recent = block.values if len(block.values) > ENOUGH_ROWS else recent
     if last is None:
@@ -40,7 +39,7 @@ def without_sum_row(blocks: Iterable[Rows], name: str, notes: list[str]) -> Iter
     yield last
 
 
-def _sums(values: Floats) -> tuple[Floats, Floats]:
+def column_sums(values: Floats) -> tuple[Floats, Floats]:
     """Return the sum of each column, and how many values it has."""
     counts = np.full(values.shape[1], float(len(values)))
     with np.errstate(over="ignore", invalid="ignore"):
@@ -59,9 +58,7 @@ def _is_sum(row: Floats, sums: Floats) -> bool:
 
 def _is_mean(row: Floats, means: Floats, others: Floats) -> bool:
     """Return whether `row` is the means as rounded, and too precisely so for chance."""
-    steps = 10.0 ** -np.arange(7)
-    exact = np.isclose(np.round(row[:, None] / steps) * steps, row[:, None], rtol=1e-13, atol=0)
-    step = np.where(exact.any(axis=1), steps[exact.argmax(axis=1)], steps[-1])
+    step = last_place(row)
     if (np.abs(row - means) > 0.501 * step).any():
         return False
     low, high = np.fmin.reduce(others), np.fmax.reduce(others)
@@ -71,9 +68,9 @@ def _is_mean(row: Floats, means: Floats, others: Floats) -> bool:
     return bool(len(chances) >= 2 and chances.prod() < _CHANCE)
 
 
-def subtotals(grid: Grid, rows: list[int], numeric: Flags) -> Flags:
-    """Flag those of `rows` that are the sum of the rows since the one before."""
-    flags, values = np.zeros(len(grid), dtype=bool), grid.value[:, numeric]
-    for before, i in zip([-1, *rows], rows, strict=False):
-        flags[i] = i > before + 2 and _is_sum(values[i], _sums(values[before + 1 : i])[0])
-    return flags
+def last_place(values: Floats) -> Floats:
+    """Return the unit of each value's last decimal, down to the sixth."""
+    steps, each = 10.0 ** -np.arange(7), values[..., None]
+    exact = np.isclose(np.round(each / steps) * steps, each, rtol=1e-13, atol=0)
+    exact[..., -1] = True
+    return np.asarray(steps[exact.argmax(axis=-1)])

@@ -1,0 +1,41 @@
+"""The words with which a row says that it sums up others. Python and Polars read these alike."""
+
+import re
+
+import polars as pl
+
+from eigenlens.tables.part import Flags
+
+_SUM = (
+    r"totals?|sums?|summe|gesamt(summe)?|insgesamt|totaux|somme|totale|totaal|suma|soma|summa"
+    r"|итого|всего|合计|合計|总计"
+)
+_STATISTIC = (
+    r"means?|averages?|avg|median|count|minimum|maximum|variance|st(andar)?d?[ ._]?dev(iation)?"
+    r"|std|mittelwert|durchschnitt|moyenne|[ée]cart.type|gemiddelde|promedio|média|среднее|平均"
+)
+SUMMARY = (
+    rf"((grand|overall|column) )?({_SUM}|{_STATISTIC})"
+    r"( (général|general|result|values?|overall|(all|of|for|over|across)\b.*|±.*))?"
+    r"[\s:.=*]*(\(.*\))?"
+)
+# These are also people, states or trades, so they count only below one of the above.
+MAYBE_SUMMARY = r"(min|max|s\.?d|sem?|n|cv|var|range|all|media|\d\d%)[\s:.]*"
+SUBTOTAL = r"(sub[- ]?total|zwischensumme|sous-total)\b.*"
+# As in "North Total", which Excel writes, and "Mean control".
+OF_GROUP = rf".* (total|average|mean|ergebnis)|({_SUM}|mean|average) .*"
+
+
+def says(pattern: str, caption: str) -> bool:
+    """Return whether the whole caption fits a pattern, in any letter case."""
+    return bool(re.fullmatch(pattern, caption, re.IGNORECASE))
+
+
+def which_say(pattern: str, captions: pl.Series) -> Flags:
+    """Flag the captions that fit a pattern, as `says` would."""
+    return captions.str.contains(f"(?i)^(?:{pattern})$").fill_null(False).to_numpy()
+
+
+def is_summary(caption: str) -> bool:
+    """Return whether `caption` is a word like Total or Mean."""
+    return says(SUMMARY, caption)
