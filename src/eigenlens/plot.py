@@ -18,7 +18,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import polars as pl
 
-from eigenlens.analysis.labels import as_numbers, as_text, is_quantity
+from eigenlens.analysis.labels import as_text, is_quantity
 from eigenlens.charts import Plots, Rows, Subject, sample_rows
 from eigenlens.charts.plots import Components
 from eigenlens.charts.variables import Pair
@@ -34,6 +34,7 @@ from eigenlens.stats.outliers import distances
 from eigenlens.stats.parallel import parallel_thresholds
 from eigenlens.stats.sampling import CHUNK_CELLS
 from eigenlens.stats.threshold import Thresholds
+from eigenlens.tables import as_numbers
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -194,7 +195,9 @@ def _rows(pca: PCA, X: Any, y: Any = None) -> Rows:
     if y is None:
         return rows
     label = _series(y, len(rows))
-    return replace(rows, label=as_numbers(label) if is_quantity(label) else as_text(label))
+    return replace(
+        rows, label=as_numbers(label) if is_quantity(label, as_numbers) else as_text(label)
+    )
 
 
 def _plots(pca: PCA, rows: Rows, measured: Any = None) -> Plots:

@@ -87,6 +87,19 @@ def test_a_numeric_label_is_a_quantity_if_it_has_many_values(tmp_path):
         assert analyze(data, label="grade").groups["group"].n_unique() == 3
 
 
+@pytest.mark.parametrize(("separator", "marks"), [(",", ","), (";", "."), ("\t", " ")])
+def test_a_numeric_label_may_have_thousands_marks(separator, marks, tmp_path):
+    frame = pl.read_csv(IRIS)
+    prices = (frame["petal_length"] * 400).cast(int)
+    typed = [f"{price:,}".replace(",", marks) for price in prices]
+    frame = frame.with_columns(price=pl.Series(typed))
+    frame.write_csv(tmp_path / "d.csv", separator=separator, decimal_comma=separator == ";")
+    result = analyze(tmp_path / "d.csv", label="price")
+    expected = np.corrcoef(prices, result.scores["PC1"])[0, 1]
+    assert result.supplementary.row(0)[1:3] == ("correlation", pytest.approx(expected))
+    assert result.scores["price"].to_list() == typed
+
+
 def test_a_column_of_identifiers_is_not_tallied_as_groups():
     values = np.random.default_rng(0).normal(size=(1500, 3))
     frame = pl.DataFrame(values).with_columns(name=pl.int_range(1500).cast(str) + "x")

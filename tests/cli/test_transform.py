@@ -82,6 +82,16 @@ def test_refusals(refused, iris):
     assert "overwrite" in refused("transform", "model.csv", "iris.csv", "-o", "model.csv")
 
 
+@pytest.mark.parametrize("cells", [["1.5", "wide"], ["1.5", "inf"], ["$12", "-"], ["a", "b"]])
+@pytest.mark.parametrize("name", ["bad.csv", "bad.parquet"])
+def test_a_bad_cell_gets_no_advice_that_only_a_fit_can_take(cells, name, refused, iris):
+    rows = iris.head(2).with_columns(petal_width=pl.Series(cells))
+    rows.write_csv(name) if name == "bad.csv" else rows.write_parquet(name)
+    message = refused("transform", "m.npz", name)
+    assert "petal_width" in message
+    assert "--" not in message
+
+
 def test_labels_are_text_in_a_spreadsheet_and_on_a_terminal(cli, iris, monkeypatch):
     iris.head(2).with_columns(species=pl.Series(["=1+1", "\x1b[2J"])).write_csv("new.csv")
     assert table(cli("transform", "m.npz", "new.csv"))["species"].to_list() == ["'=1+1", "\x1b[2J"]

@@ -13,6 +13,7 @@ import pyarrow as pa
 import pytest
 import scipy.sparse
 import xlsxwriter
+import xlwt
 from numpy.testing import assert_allclose, assert_array_equal
 
 from eigenlens import InputError
@@ -81,6 +82,24 @@ def test_the_sheet_with_the_table_is_read_exactly(tmp_path, read):
     assert read(path, sheet="few").names == read(path, sheet=3).names == ["p", "q"]
     with pytest.raises(InputError, match=r'no sheet "Nope".\n.*"Notes", "Data"'):
         read(path, sheet="Nope")
+
+
+@pytest.mark.parametrize("kind", ["xls", "ods"])
+def test_other_kinds_of_workbook(kind, tmp_path, read):
+    values = np.random.default_rng(0).normal(size=(20, 2))
+    rows = [["name", "a", "b"], *([f"r{i}", *row] for i, row in enumerate(values.tolist()))]
+    path = tmp_path / f"book.{kind}"
+    if kind == "ods":
+        pd.DataFrame(rows).to_excel(path, header=False, index=False, engine="odf")
+    else:
+        book = xlwt.Workbook()
+        sheet = book.add_sheet("data")
+        for i, j in np.ndindex(len(rows), 3):
+            sheet.write(i, j, rows[i][j])
+        book.save(path)
+    result = read(path)
+    assert (result.names, result.roles.id) == (["a", "b"], "name")
+    assert_array_equal(result.values, values)
 
 
 def test_stored_numbers_are_never_taken_for_thousands(tmp_path, read):

@@ -1,5 +1,6 @@
 """A column that labels rows, read as a quantity or as groups."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -12,6 +13,8 @@ from eigenlens.tables import MISSING
 _MOST_CODES = 12
 # "None" is a gap among numbers, but a real group among treatments.
 _NO_GROUP = [word for word in MISSING if word != "none"]
+
+Conversion = Callable[[pl.Series], pl.Series]
 
 
 @dataclass
@@ -30,19 +33,12 @@ class Levels:
         return codes.to_numpy().astype(np.intp, copy=False)
 
 
-def is_quantity(label: pl.Series) -> bool:
+def is_quantity(label: pl.Series, as_numbers: Conversion) -> bool:
     """Return whether a label measures something, and does not name groups."""
     if not (label.dtype.is_numeric() or label.dtype == pl.String):
         return False
     distinct = as_text(label).drop_nulls().unique()
     return len(distinct) > _MOST_CODES and not as_numbers(distinct).has_nulls()
-
-
-def as_numbers(column: pl.Series) -> pl.Series:
-    """Return a column as floats. Labels are kept as typed, so they may have decimal commas."""
-    if column.dtype == pl.String:
-        column = column.str.strip_chars().str.replace(",", ".", literal=True)
-    return column.cast(pl.Float64, strict=False)
 
 
 def as_text(column: pl.Series) -> pl.Series:

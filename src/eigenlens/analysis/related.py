@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from eigenlens.analysis.labels import Levels, as_numbers
+from eigenlens.analysis.labels import Conversion, Levels
 from eigenlens.engine import Array
 from eigenlens.model import Model
 from eigenlens.model.scoring import Scored
@@ -61,9 +61,10 @@ class Quantity:
     """The correlations of one numeric column with the scores."""
 
     column: str
+    as_numbers: Conversion
     sums: NumericSums | None = None
 
     def add(self, block: Scored) -> None:
-        numbers = as_numbers(block.batch.extras[self.column]).to_numpy()
+        numbers = self.as_numbers(block.batch.extras[self.column]).to_numpy()
         sums = numeric_sums(block.scores, numbers, block.batch.weights)
         self.sums = self.sums.merge(sums) if self.sums else sums

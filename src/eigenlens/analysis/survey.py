@@ -9,14 +9,14 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from eigenlens.analysis.classes import Classes, Classification
-from eigenlens.analysis.labels import as_numbers, as_text, is_quantity
+from eigenlens.analysis.labels import Conversion, as_text, is_quantity
 from eigenlens.analysis.reading import Reader
 from eigenlens.analysis.related import Categories, Quantity
 from eigenlens.analysis.unusual import Unusual
 from eigenlens.engine import Array
 from eigenlens.model.model import LimitPair, Model
 from eigenlens.model.scoring import Scored, score_batches
-from eigenlens.tables import Batch, Roles
+from eigenlens.tables import Batch, Roles, Table
 
 if TYPE_CHECKING:
     from eigenlens.charts import Rows
@@ -53,7 +53,7 @@ def survey_rows(
     roles = reader.table.roles
     blocks = score_batches(model, reader.batches("Scoring rows"))
     first = next(blocks)
-    related = _related(roles, first.batch)
+    related = _related(reader.table, first.batch)
     unusual = Unusual(limits, model.limits.level, roles.id) if limits and model.limits else None
     classes = None if roles.classify is None else Classes(roles.classify)
     tallies = [tally.add for tally in (*related.values(), unusual, classes) if tally]
@@ -68,7 +68,8 @@ def survey_rows(
         from eigenlens.charts import sample_rows
 
         coloured = isinstance(related.get(roles.label or ""), Quantity)
-        chosen = sample_rows(_chart_rows(block, roles, coloured) for block in blocks)
+        as_label = reader.table.as_numbers if coloured else as_text
+        chosen = sample_rows(_chart_rows(block, roles, as_label) for block in blocks)
     else:
         deque(blocks, maxlen=0)
 
@@ -84,18 +85,21 @@ def survey_rows(
     )
 
 
-def _related(roles: Roles, first: Batch) -> dict[str, Categories | Quantity]:
+def _related(table: Table, first: Batch) -> dict[str, Categories | Quantity]:
+    roles = table.roles
     numeric = {name: first.extras[name].dtype.is_float() for name in roles.supplementary}
     if roles.label is not None:
-        numeric = {roles.label: is_quantity(first.extras[roles.label])} | numeric
-    return {name: (Quantity if yes else Categories)(name) for name, yes in numeric.items()}
+        numeric = {roles.label: is_quantity(first.extras[roles.label], table.as_numbers)} | numeric
+    return {
+        name: Quantity(name, table.as_numbers) if yes else Categories(name)
+        for name, yes in numeric.items()
+    }
 
 
-def _chart_rows(block: Scored, roles: Roles, coloured: bool) -> "Rows":
+def _chart_rows(block: Scored, roles: Roles, as_label: Conversion) -> "Rows":
     from eigenlens.charts import Rows
 
     batch, (t2, q) = block.batch, block.distances
-    as_label = as_numbers if coloured else as_text
     return Rows(
         numbers=block.start + np.arange(len(batch.values)),
         scores=block.scores,

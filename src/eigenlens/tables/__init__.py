@@ -2,6 +2,7 @@
 
 from eigenlens.tables.batches import Batch
 from eigenlens.tables.cells.grid import MISSING
+from eigenlens.tables.cells.notation import as_numbers
 from eigenlens.tables.columns.roles import Roles
 from eigenlens.tables.opening import open_new_data, open_table
 from eigenlens.tables.options import ReadOptions, RoleOptions
@@ -16,6 +17,7 @@ __all__ = [
     "Roles",
     "Table",
     "TableWriter",
+    "as_numbers",
     "check_format",
     "open_new_data",
     "open_table",

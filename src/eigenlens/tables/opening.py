@@ -83,7 +83,9 @@ def open_new_data(
         identifiers |= {survey.index: "row names"} if survey.index else {}
         free = [name for name in survey.names if name not in used and name != label]
         id = guess_id(survey, free, identifiers)
-    return Table(source, Roles(tuple(measurements), id, label), notes, allow_missing, [])
+    return Table(
+        source, Roles(tuple(measurements), id, label), notes, allow_missing, [], fixed=True
+    )
 
 
 def _open(data: Any, read: ReadOptions, roles: RoleOptions) -> tuple[Source, RoleOptions]:

@@ -4,13 +4,16 @@ from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass, field
-from typing import Literal, NamedTuple, Protocol, TypeVar
+from typing import TYPE_CHECKING, Literal, NamedTuple, Protocol, TypeVar
 
 import numpy as np
 import polars as pl
 from numpy.typing import NDArray
 
 from eigenlens.errors import InputError
+
+if TYPE_CHECKING:
+    from eigenlens.tables.cells.notation import Notation
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
@@ -37,6 +40,7 @@ class Survey:
     zero_padded: set[str] = field(default_factory=set)
     index: str | None = None  # the column that names the rows, where the input says which
     aliases: dict[str, str] = field(default_factory=dict)  # a model's names for unnamed columns
+    notation: "Notation | None" = None  # of each column, where the cells were written as text
     bare: bool = False  # an array, whose columns are all measurements
 
 
@@ -47,6 +51,7 @@ class Request:
     numbers: tuple[str, ...]
     texts: tuple[str, ...] = ()
     n_required: int = 0  # so many of the numbers, from the first, may have no gaps
+    fixed: bool = False  # a model needs these numbers, so the user can leave none out
     text_rows: list[list[str]] | None = None  # if given, collects the rows that hold only words
 
 

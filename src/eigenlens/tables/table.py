@@ -6,6 +6,7 @@ from typing import Any
 import polars as pl
 
 from eigenlens.tables.batches import Batch, PartReader, in_own_spelling
+from eigenlens.tables.cells.notation import as_numbers
 from eigenlens.tables.columns.roles import Roles
 from eigenlens.tables.part import Request
 from eigenlens.tables.sources import Source
@@ -34,6 +35,7 @@ class Table:
         notes: list[str],
         allow_missing: bool,
         watched: list[str],
+        fixed: bool = False,
     ) -> None:
         self.name, self.paths, self.roles = source.name, source.paths, roles
         self._source, self._notes = source, notes
@@ -44,7 +46,7 @@ class Table:
         extras = [roles.id, roles.label, roles.classify]
         extras += [name for name in roles.supplementary if name not in numeric]
         texts = tuple(dict.fromkeys(name for name in [*extras, *watched] if name is not None))
-        request = Request(numbers, texts, 0 if allow_missing else len(roles.measurements))
+        request = Request(numbers, texts, 0 if allow_missing else len(roles.measurements), fixed)
         self.parts = [
             PartReader(
                 part,
@@ -88,6 +90,13 @@ class Table:
                 if progress:
                     progress(done)
         self._cache = kept
+
+    def as_numbers(self, cells: pl.Series) -> pl.Series:
+        """Return the numbers in a column that was kept as typed, read as this table writes them."""
+        survey = self._source.surveys[0]
+        return as_numbers(
+            cells, survey.notation and survey.notation[[survey.names.index(cells.name)]]
+        )
 
     def to_native(self, frame: pl.DataFrame, index: str | None = None) -> Any:
         """Return a result in the caller's frame library, with `index` as its row labels if any."""

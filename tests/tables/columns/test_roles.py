@@ -52,6 +52,10 @@ def read_columns(request, read, read_text):
         ("No", np.sort(SHUFFLED)),
         ("index", (SHUFFLED - 100) // 7),
         ("Year", 2000 + SHUFFLED / 8),
+        ("X", np.sort(SHUFFLED)),
+        ("X", (SHUFFLED - 100) // 5),
+        ("id", np.arange(N) // 4 + (np.arange(N) % 4 + 1) / 10),
+        ("Sample ID", SHUFFLED + 0.1),
         ("x", np.arange(N)),
         ("x", np.arange(N) + 1001.0),
         ("x", [f"{i:05d}" for i in SHUFFLED]),
@@ -98,10 +102,17 @@ def test_these_are_measurements(name, read_columns):
         *[(name, np.sort(SHUFFLED)) for name in ["area", "NO", "ID score", "lines of code"]],
         ("age", np.arange(N) + 18),
         ("date", SHUFFLED / 8),
+        ("ID", SHUFFLED / 8),
+        ("X", SHUFFLED),
+        ("X", np.sort(SHUFFLED) / 8),
     ],
 )
 def test_sorted_or_oddly_named_measurements_are_kept(name, values, read_columns):
     assert read_columns({name: values}).names[0] == name
+
+
+def test_an_x_beside_a_y_is_a_coordinate(read_columns):
+    assert read_columns({"X": np.sort(SHUFFLED), "Y": SHUFFLED}).names[:2] == ["X", "Y"]
 
 
 def test_columns_overrides_every_guess(read_columns):

@@ -13,7 +13,7 @@ from eigenlens.tables.wording import quoted, shell_word
 def check_cells(
     grid: Grid,
     columns: Sequence[int],
-    names: Sequence[str],
+    request: Request,
     faults: Flags,
     place: Callable[[int], str],
 ) -> None:
@@ -21,11 +21,11 @@ def check_cells(
     if not faults.any():
         return
     i, j = divmod(int(faults.argmax()), faults.shape[1])
-    name, at, form = names[j], place(grid.lines[i]), grid.form[i, columns[j]]
+    name, at, form = request.numbers[j], place(grid.lines[i]), grid.form[i, columns[j]]
     cell = quoted(grid.row(i)[columns[j]])
-    remedy = f"Correct the cell, or leave the column out with --exclude {shell_word(name)}."
+    otherwise = _otherwise(name, request)
     if np.isinf(grid.value[i, columns[j]]):
-        raise _infinite_value(name, at)
+        raise _infinite_value(name, at, otherwise)
     if form >= Form.EITHER_POINT and (grid.unit[:, columns[j]] == grid.unit[i, columns[j]]).all():
         raise InputError(
             f"column {quoted(name)} has {cell} on {at}, which may be a decimal or thousands.\n"
@@ -34,14 +34,20 @@ def check_cells(
     if grid.row(i)[columns[j]] in DASHES:
         raise InputError(
             f"column {quoted(name)} has {cell} on {at}, which may be a zero or a gap.\n"
-            f"Write 0 or NA for it, or leave the column out with --exclude {shell_word(name)}."
+            f"Write 0 or NA for it{otherwise}."
         )
     if len(grid) > 1 and not grid.numbers[:, columns[j]].any():
         raise InputError(
             f"column {quoted(name)} holds text, such as {cell} on {at}, not numbers.\n"
-            f"Make it the --label or --id, or leave it out with --exclude {shell_word(name)}."
+            + (
+                f"Make it the --label or --id{otherwise}."
+                if otherwise
+                else "The model needs numbers."
+            )
         )
-    raise InputError(f"column {quoted(name)} is numeric except for {cell} on {at}.\n{remedy}")
+    raise InputError(
+        f"column {quoted(name)} is numeric except for {cell} on {at}.\nCorrect the cell{otherwise}."
+    )
 
 
 def check_values(values: Floats, request: Request, place: Callable[[int], str]) -> None:
@@ -52,8 +58,15 @@ def check_values(values: Floats, request: Request, place: Callable[[int], str]) 
     faults[:, : request.n_required] |= np.isnan(values[:, : request.n_required])
     if faults.any():
         i, j = divmod(int(faults.argmax()), faults.shape[1])
-        error = _infinite_value if np.isinf(values[i, j]) else _missing_value
-        raise error(request.numbers[j], place(i))
+        name = request.numbers[j]
+        if np.isinf(values[i, j]):
+            raise _infinite_value(name, place(i), _otherwise(name, request))
+        raise _missing_value(name, place(i))
+
+
+def _otherwise(name: str, request: Request) -> str:
+    """Return the other way out, where there is one."""
+    return "" if request.fixed else f", or leave the column out with --exclude {shell_word(name)}"
 
 
 def _missing_value(name: str, at: str) -> InputError:
@@ -64,9 +77,9 @@ def _missing_value(name: str, at: str) -> InputError:
     )
 
 
-def _infinite_value(name: str, at: str) -> InputError:
+def _infinite_value(name: str, at: str, otherwise: str) -> InputError:
     """Return the error for an infinite value."""
     return InputError(
         f"column {quoted(name)} has an infinite value on {at}.\n"
-        f"Correct or empty the cell, or leave the column out with --exclude {shell_word(name)}."
+        f"Correct or empty the cell{otherwise}."
     )

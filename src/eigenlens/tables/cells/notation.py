@@ -9,7 +9,7 @@ import polars as pl
 from numpy.typing import NDArray
 
 from eigenlens.tables.cells.grid import CURRENCY, DASHES, Form, Grid
-from eigenlens.tables.cells.kinds import TRUTH
+from eigenlens.tables.cells.kinds import TRUTH, column_kinds, column_units
 from eigenlens.tables.part import Flags, Floats, Kind, where
 from eigenlens.tables.wording import listed, quoted
 
@@ -82,6 +82,22 @@ def decide_notation(
         point, comma = _weigh_marks(grid, kinds, delimiter)
     truth = np.array([kind == "true or false" for kind in kinds])
     return Notation(point, comma, units, truth, _dash_is_gap(grid, units))
+
+
+def study_column(grid: Grid) -> tuple[Kind, Notation]:
+    """Return what a lone column holds, and how it writes its numbers."""
+    units = column_units(grid)
+    kinds = column_kinds(grid, units)
+    return kinds[0], decide_notation(grid, kinds, units, "", None)
+
+
+def as_numbers(cells: pl.Series, notation: Notation | None = None) -> pl.Series:
+    """Return a column as floats, with null for each cell that is no number."""
+    if cells.dtype != pl.String:
+        return cells.cast(pl.Float64, strict=False)
+    grid = Grid.of(cells, 1)
+    values, faults = (notation or study_column(grid)[1]).read(grid, [0])
+    return pl.Series(cells.name, np.where(faults, np.nan, values)[:, 0], nan_to_null=True)
 
 
 def _dashes(grid: Grid) -> Flags:

@@ -16,9 +16,10 @@ _THING = (
 )
 _QUANTITY = r"(count|score|ratio|rate|time|length|size|mm|cm)\b"
 # Each pattern sees a name as lower-case words, so that "SampleID" is "sample id".
+_NUMBERED_THING = re.compile(rf"({_THING}) ?(id|code|(code )?number|num|no|nr|#)")
 _ID = re.compile(
     rf"(.* )?(id|uid|uuid|identifier)|id (?!{_QUANTITY}).*|(cust|emp|subj|object|gene)id"
-    rf"|({_THING}) ?(id|code|(code )?number|num|no|nr|#)|(s|sl|sr|roll) no|entrez.*|zip|fips"
+    rf"|{_NUMBERED_THING.pattern}|(s|sl|sr|roll) no|entrez.*|zip|fips"
     r"|sample|subject|patient|participant|respondent|specimen|row ?names?|unnamed 0( \d)?|nr|n°|#"
 )
 # These also name measurements (a UV index, nitric oxide), so their values must look like ids.
@@ -53,6 +54,10 @@ def find_identifiers(survey: Survey) -> dict[str, str]:
         # readr calls an unnamed first column "...1".
         elif name == "...1" or (j == 0 and not has_header and _are_case_numbers(values)):
             found[name] = "unnamed first column"
+        # R calls it "X" when it reads its own file back. Beside a Y, that is a coordinate.
+        elif j < 2 and name in ("X", "X.1") and "Y" not in names:
+            if not (column % 1).any() and _looks_like_ids(column, leading=True):
+                found[name] = "row names"
         elif _CLUE.search(name.lower()) and (reason := _by_name(name, column, leading=j < 2)):
             found[name] = reason
     # Where most columns are padded, that is how the instrument writes.
@@ -77,6 +82,10 @@ def _by_name(name: str, column: Floats, leading: bool) -> str | None:
     years = low >= 1800 and high <= 2100
     if _DATE.fullmatch(words) and (whole or low >= 1800):
         return "dates"
+    if not whole and _ID.fullmatch(words):
+        # Replicates are numbered 1.1, 1.2, 2.1, but an "ID" may be an inner diameter.
+        numbered = leading and (np.diff(np.floor(seen)) >= 0).all() and len(seen) >= _FEW_ROWS
+        return "identifier" if numbered or _NUMBERED_THING.fullmatch(words) else None
     if not whole:
         return "dates" if years and _TIME.fullmatch(words) else None
     # Serial dates since 1955 are above 20,000. A "flowering date" in days is a measurement.

@@ -2,7 +2,7 @@
 
 import re
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import polars as pl
@@ -10,8 +10,8 @@ import polars as pl
 from eigenlens.errors import InputError
 from eigenlens.tables.cells.faults import check_cells, check_values
 from eigenlens.tables.cells.grid import Grid
-from eigenlens.tables.cells.kinds import column_kinds, column_units, has_few_values
-from eigenlens.tables.cells.notation import Notation, decide_notation
+from eigenlens.tables.cells.kinds import has_few_values
+from eigenlens.tables.cells.notation import Notation, study_column
 from eigenlens.tables.formats.columnar import first_rows, reading, slices
 from eigenlens.tables.part import (
     SURVEY_ROWS,
@@ -87,14 +87,14 @@ class TypedPart:
         if numbers.columns != list(request.numbers) or not all(
             t.is_numeric() for t in numbers.dtypes
         ):
-            columns = (self._numbers(block[name], start) for name in request.numbers)
+            columns = (self._numbers(block[name], start, request) for name in request.numbers)
             numbers = pl.DataFrame({str(j): column for j, column in enumerate(columns)})
         values = _floats(numbers) if request.numbers else np.empty((len(block), 0))
         check_values(values, request, lambda i: self._place(start + i + 1))
         texts = frame_of({name: block[name] for name in request.texts}, len(block))
         return Rows(values, texts, (start + len(block)) / self.n_rows)
 
-    def _numbers(self, column: pl.Series, start: int) -> pl.Series:
+    def _numbers(self, column: pl.Series, start: int, request: Request) -> pl.Series:
         dtype = column.dtype
         if dtype.is_numeric() or dtype in (pl.Boolean, pl.Null):
             return column
@@ -104,9 +104,9 @@ class TypedPart:
                 "Turn it into numbers first, or leave it out of --columns."
             )
         grid = Grid.of(column.cast(pl.String), 1, first_line=start + 1)
-        notation = self.notations.get(column.name) or _study(grid)[1]
+        notation = self.notations.get(column.name) or study_column(grid)[1]
         values, faults = notation.read(grid, [0])
-        check_cells(grid, [0], [column.name], faults, self._place)
+        check_cells(grid, [0], replace(request, numbers=(column.name,)), faults, self._place)
         return pl.Series(column.name, values[:, 0])
 
     def _place(self, row: int) -> str:
@@ -122,7 +122,7 @@ def _survey_words(
     if cells.dtype != pl.String:
         return
     grid = Grid.of(cells, 1)
-    kind, part.notations[cells.name] = _study(grid)
+    kind, part.notations[cells.name] = study_column(grid)
     # Beside real numbers, a few numbers that someone stored as text are the names of groups.
     codes = has_numbers and grid.numbers[grid.filled].all() and has_few_values(words.drop_nulls())
     if kind != "numbers" or not codes:
@@ -131,12 +131,6 @@ def _survey_words(
         survey.values[:, j] = part.notations[cells.name].read(grid, [0])[0][:, 0]
         survey.zero_padded |= {cells.name} if cells.str.contains(r"^0[0-9]+$").any() else set()
         del survey.texts[cells.name]
-
-
-def _study(grid: Grid) -> tuple[Kind, Notation]:
-    units = column_units(grid)
-    kinds = column_kinds(grid, units)
-    return kinds[0], decide_notation(grid, kinds, units, "", None)
 
 
 def _kind(dtype: pl.DataType) -> Kind:

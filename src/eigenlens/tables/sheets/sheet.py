@@ -83,7 +83,7 @@ class Sheet:
             for row in map(grid.row, where(wordy)):
                 request.text_rows.append([row[j] for j in positions.values()])
             grid, values, faults = grid.keep(~wordy), values[~wordy], faults[~wordy]
-        check_cells(grid, columns, request.numbers, faults, self.place)
+        check_cells(grid, columns, request, faults, self.place)
         check_values(values, request, lambda i: self.place(grid.lines[i]))
         texts = {name: grid.column(positions[name]).replace("", None) for name in request.texts}
         return Rows(values, frame_of(texts, len(grid)), done)
@@ -150,6 +150,7 @@ def open_sheet(
         },
         complete=complete,
         unnamed=layout.unnamed,
+        notation=sheet.notation[columns],
         zero_padded={names[j] for j in where(padded)},
     )
     return sheet, body, survey
