@@ -1,7 +1,9 @@
 import numpy as np
 import pytest
 
-from eigenlens.engine import Spectrum
+from eigenlens import PCA
+from eigenlens.engine import Block, Settings, Spectrum, StreamSource, as_source, decompose
+from eigenlens.stats.imputation import decompose_with_gaps, spectrum_of
 from eigenlens.stats.parallel import parallel_count, parallel_thresholds
 
 
@@ -10,10 +12,11 @@ def spectrum(variances, n, eigenvalues=(), standardized=False):
     return Spectrum(np.array(eigenvalues), np.array(variances), n, size, standardized, True)
 
 
-def noise_eigenvalues(n, variances, draws):
+def noise_eigenvalues(n, variances, draws, weights=None):
     """The definition: the eigenvalues of random tables, scaled to these column variances."""
     X = np.random.default_rng(1).standard_normal((draws, n, len(variances)))
-    X -= X.mean(axis=1, keepdims=True)
+    X -= np.average(X, axis=1, weights=weights, keepdims=True)
+    X *= 1 if weights is None else np.sqrt(weights)[:, None]
     X *= np.sqrt(variances / np.sum(X**2, axis=1, keepdims=True))
     return np.linalg.eigvalsh(X.mT @ X if n > len(variances) else X @ X.mT)[:, ::-1]
 
@@ -62,3 +65,58 @@ def test_graded_variances_give_falling_thresholds_near_them():
     variances = np.logspace(0, -30, 40)
     thresholds = parallel_thresholds(spectrum(variances, 10**6), 40)
     np.testing.assert_allclose(thresholds, variances, rtol=0.01)
+
+
+WEIGHTS = {
+    "mild": lambda n: np.linspace(0.5, 1.5, n),
+    "lognormal": lambda n: np.random.default_rng(2).lognormal(size=n),
+    "one heavy": lambda n: np.r_[n / 10 + 0.25, np.ones(n - 1)],
+    "two strata": lambda n: np.where(np.arange(n) < n // 5, 8.5, 1),
+}
+
+
+def thresholds_of(source, **options):
+    return parallel_thresholds(spectrum_of(*decompose_with_gaps(source, Settings(**options))), 3)
+
+
+@pytest.mark.parametrize("shape", [(100, 12), (400, 45), (40, 400)])
+@pytest.mark.parametrize("kind", WEIGHTS)
+@pytest.mark.parametrize("standardize", [True, False])
+def test_relative_weights_get_a_near_bound_on_the_percentile(shape, kind, standardize):
+    n, p = shape
+    weights = WEIGHTS[kind](n)
+    X = np.random.default_rng(0).normal(size=shape) * np.arange(1, p + 1) ** -0.25
+    found = decompose(as_source(X, weights), Settings(standardize=standardize))
+    largest = noise_eigenvalues(n, found.column_variances, 300, weights)[:, 0]
+    threshold = parallel_thresholds(spectrum_of(found), 1)[0]
+    assert np.mean(largest > threshold) < 0.07
+    assert threshold < 1.5 * np.percentile(largest, 95)
+
+
+@pytest.mark.parametrize("shape", [(400, 45), (100, 600)])
+@pytest.mark.parametrize("rank", [0, 3])
+def test_weighted_rows_give_the_planted_rank_however_they_arrive(shape, rank):
+    (n, p), random = shape, np.random.default_rng(0)
+    X = random.normal(size=shape) + random.normal(size=(n, rank)) @ random.normal(size=(rank, p))
+    weights = WEIGHTS["lognormal"](n)
+    blocks = list(Block(X, weights).split(30))
+    settings, batched = Settings(parallel_count, True), PCA("parallel", standardize=True)
+    for block in blocks:
+        batched.partial_fit(block.values, sample_weight=block.weights)
+    gappy = np.where(random.random(shape) < 0.02, np.nan, X)
+    assert batched.n_components_ == rank
+    for source in (
+        as_source(X, weights),
+        StreamSource(blocks.__iter__, p),
+        as_source(gappy, weights),
+    ):
+        assert len(decompose_with_gaps(source, settings)[0].variances) == rank
+
+
+def test_whole_weights_are_repeated_rows_and_equal_ones_change_nothing():
+    random = np.random.default_rng(0)
+    X, counts = random.normal(size=(60, 20)), random.geometric(0.2, 60)
+    for weights, rows in (counts, X.repeat(counts, axis=0)), (np.full(60, 0.3), X):
+        np.testing.assert_allclose(
+            thresholds_of(as_source(X, weights)), thresholds_of(as_source(rows)), rtol=1e-12
+        )

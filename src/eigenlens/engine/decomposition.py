@@ -30,6 +30,8 @@ class Decomposition:
         Which solver ran, why, and the largest ‖Cv − λv‖ / λ₁ that it measured.
     covariance
         C, where the solver formed it.
+    unevenness
+        How many of the n rows the heaviest counts for, under relative weights. It is not saved.
     """
 
     mean: Array
@@ -46,6 +48,7 @@ class Decomposition:
     reason: str
     residual: float
     covariance: Array | None = field(default=None, repr=False)
+    unevenness: float = 1.0
 
     @property
     def total_variance(self) -> float:

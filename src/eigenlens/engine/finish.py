@@ -63,6 +63,7 @@ def finish(
         reason=reason,
         residual=pairs.residual,
         covariance=covariance,
+        unevenness=scaling.unevenness,
     )
 
 

@@ -45,11 +45,17 @@ class Moments(NamedTuple):
     remainder: Array  #: The true mean minus `mean`, which matters at a large offset.
     scatter: Array  #: Centred cross-products, or only their diagonal.
     epsilon: float = EPSILON[np.float64]  #: The rounding unit of the products.
+    heaviest: float = 1.0  #: The largest weight.
 
     @property
     def size(self) -> float:
         """n: the sum of whole weights, and Kish's effective size for any others."""
         return self.weight if self.whole else self.weight**2 / self.square_weight
+
+    @property
+    def unevenness(self) -> float:
+        """How many of the n rows the heaviest counts for. A whole weight is that many rows."""
+        return 1.0 if self.whole else self.heaviest * self.weight / self.square_weight
 
     @property
     def squares(self) -> Array:
@@ -81,6 +87,7 @@ def merge(a: Moments, b: Moments) -> Moments:
         *_split_sum(a.mean, a.remainder + gap * (b.weight / weight)),
         scatter,
         max(a.epsilon, b.epsilon),
+        max(a.heaviest, b.heaviest),
     )
 
 
@@ -90,12 +97,13 @@ def block_moments(block: Block, precision: Precision = np.float64, full: bool = 
     values, weights = block
     n_rows, width = values.shape
     weight = square_weight = float(n_rows)
-    whole = True
+    whole, heaviest = True, 1.0
     if weights is not None:
         parts = (weights[at : at + _LARGE_BLOCK] for at in range(0, n_rows, _LARGE_BLOCK))
         whole = all((part == part.round()).all() for part in parts)
         n_rows = int(np.count_nonzero(weights))
         weight, square_weight = float(weights.sum()), float(weights @ weights)
+        heaviest = float(weights.max(initial=0))
     if not n_rows:
         zeros = np.zeros(width)
         return Moments(0, 0.0, 0.0, True, zeros, zeros, np.zeros((width,) * (1 + full)))
@@ -126,7 +134,7 @@ def block_moments(block: Block, precision: Precision = np.float64, full: bool = 
     scatter -= _outer(sums * weight**-0.5, scatter.ndim)
     mean, remainder = _split_sum(start, offset)
     return Moments(
-        n_rows, weight, square_weight, whole, mean, remainder, scatter, EPSILON[precision]
+        n_rows, weight, square_weight, whole, mean, remainder, scatter, EPSILON[precision], heaviest
     )
 
 

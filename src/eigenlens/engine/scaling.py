@@ -41,6 +41,7 @@ class Scaling(NamedTuple):
     n_rows: int
     n_samples: float
     rank: int  #: The most non-null components that there can be.
+    unevenness: float
 
     @property
     def n_components(self) -> int:
@@ -98,7 +99,10 @@ def scaling_of(moments: Moments, settings: Settings) -> Scaling:
     rank = min(moments.n_rows - settings.center, int(np.count_nonzero(factor)))
     if not rank:
         raise InputError("Every column is constant, so there is no variance to explain.")
-    return Scaling(mean, remainder, scale, factor, divisor, variances, moments.n_rows, size, rank)
+    n_rows, unevenness = moments.n_rows, moments.unevenness
+    return Scaling(
+        mean, remainder, scale, factor, divisor, variances, n_rows, size, rank, unevenness
+    )
 
 
 def in_range(moments: Moments, precision: Precision) -> bool:

@@ -24,6 +24,7 @@ class Spectrum:
     n_components: int  #: How many eigenvalues there are: the smaller of rows and columns.
     standardized: bool
     centered: bool
+    unevenness: float = 1.0  #: How many of the `n_samples` the heaviest row counts for.
 
     @property
     def total(self) -> float:

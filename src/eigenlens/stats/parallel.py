@@ -2,7 +2,7 @@
 
 The null model is independent normal columns with exactly the observed variances. Their
 correlations do not depend on those variances, so the test has its stated level whether or not
-the data is standardised.
+the data is standardised. Uneven relative weights get a bound, which errs towards fewer components.
 """
 
 from functools import lru_cache
@@ -56,8 +56,23 @@ def parallel_thresholds(spectrum: Spectrum, count: int) -> Array:
         thresholds = simulate(tuple(variances), dof)[:count]
     else:
         thresholds = _limiting_law(variances, dof, min(count, dof, len(variances)))
+    if spectrum.unevenness > 1:
+        thresholds = _with_heavy_rows(thresholds, variances, dof, spectrum)
     # With one column or one degree of freedom, chance gives the observed value itself: a tie fails.
     return np.pad(thresholds * (unit * (1 + 1e-9)), (0, count - len(thresholds)))
+
+
+def _with_heavy_rows(thresholds: Array, variances: Array, dof: int, spectrum: Spectrum) -> Array:
+    """Raise thresholds for rows of equal weight to a bound for uneven ones.
+
+    For p unit columns and weights w that sum to 1, noise reaches at most about
+    1 + 2 sqrt(p sum(w²)) + p max(w). Kish's n gets the first two terms right, but takes max(w) to
+    be 1 / n. The last is the variance of the smaller columns that one row can gather on its own.
+    """
+    heaviest = spectrum.unevenness / max(spectrum.n_samples - spectrum.centered, 1)
+    smaller = (np.cumsum(variances) - variances)[::-1][: len(thresholds)]
+    raised: Array = np.minimum(thresholds + smaller * max(heaviest - 1 / dof, 0), variances.sum())
+    return raised
 
 
 @lru_cache(maxsize=8)

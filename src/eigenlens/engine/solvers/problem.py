@@ -33,6 +33,7 @@ class Problem(NamedTuple):
             scaling.n_components,
             settings.standardize,
             settings.center,
+            scaling.unevenness,
         )
         return settings.keep(spectrum)
 

@@ -48,7 +48,11 @@ def decompose_with_gaps(source: Source, settings: Settings) -> tuple[Decompositi
         pass
     else:
         return decomposition, Imputer.from_decomposition(decomposition)
+    return decompose_incomplete(source, settings)
 
+
+def decompose_incomplete(source: Source, settings: Settings) -> tuple[Decomposition, Imputer]:
+    """The same, for rows in which the engine has already met a NaN."""
     survey = survey_of(source)
     if not survey.missing_cells.any():
         decomposition = decompose(source.through(_usable_rows), settings)
@@ -84,6 +88,7 @@ def spectrum_of(decomposition: Decomposition, imputer: Imputer | None = None) ->
         min(decomposition.n_rows, len(decomposition.mean)),
         standardized=decomposition.scale is not None,
         centered=decomposition.centered,
+        unevenness=decomposition.unevenness,
     )
     return spectrum if imputer is None else _discounted(spectrum, imputer)
 
