@@ -2,6 +2,7 @@
 
 import itertools
 import pickle
+from unittest.mock import Mock
 
 import array_api_strict
 import dask.array as da
@@ -17,12 +18,13 @@ from sklearn import config_context, decomposition
 from sklearn.base import clone
 from sklearn.datasets import load_iris
 from sklearn.exceptions import NotFittedError
-from sklearn.linear_model import LogisticRegression
+from sklearn.linear_model import LinearRegression, LogisticRegression
 from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 from sklearn.utils import estimator_checks
 
 from eigenlens import PCA, InputError, engine
+from eigenlens.stats.imputation import Imputer
 from tests.oracle import assert_contract, with_spectrum
 
 IRIS, SPECIES = load_iris(return_X_y=True)
@@ -323,3 +325,24 @@ def test_chunked_tables_with_a_late_null(convert):
     assert_allclose(PCA().fit(convert(table)).get_covariance(), np.cov(X.T))
     with pytest.raises(InputError, match="NaN in column 1"):
         PCA().fit(convert(pl.concat([table, last])))
+
+
+def test_gaps_cost_one_attempt_at_a_plain_fit(monkeypatch):
+    monkeypatch.setattr(engine.fit, "choose", choose := Mock(wraps=engine.fit.choose))
+    PCA(missing="impute").fit(spoiled(np.nan))
+    assert choose.call_count == 1
+
+
+@pytest.mark.parametrize("method", ["fit", "partial_fit"])
+def test_a_complete_fit_builds_one_imputer_which_follows_later_batches(monkeypatch, method):
+    pca = getattr(PCA(missing="impute"), method)(IRIS[::2])
+    pca.transform(IRIS)
+    monkeypatch.setattr(
+        Imputer, "from_decomposition", build := Mock(wraps=Imputer.from_decomposition)
+    )
+    pca = pca.fit(IRIS) if method == "fit" else pca.partial_fit(IRIS[1::2])
+    regression = LinearRegression().fit(IRIS[:, :3], IRIS[:, 3])
+    for rows in np.split(IRIS[:, :3], 3):
+        filled = pca.inverse_transform(pca.transform(np.c_[rows, np.full(50, np.nan)]))
+        assert_allclose(filled[:, 3], regression.predict(rows), atol=1e-6)
+    assert build.call_count == 1

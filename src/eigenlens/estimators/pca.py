@@ -16,7 +16,7 @@ from eigenlens.errors import InputError
 from eigenlens.estimators.frames import frame_matrix, header_of
 from eigenlens.estimators.parameters import settings_of
 from eigenlens.stats import likelihood
-from eigenlens.stats.imputation import Imputer, decompose_with_gaps
+from eigenlens.stats.imputation import Imputer, decompose_incomplete
 
 if TYPE_CHECKING:
     from eigenlens.model import Model
@@ -27,6 +27,7 @@ _KEPT_WIDTH = 256
 # What `partial_fit` leaves to be worked out when one of them is first read.
 _RESULTS = (
     "_decomposition",
+    "_imputer",
     "components_",
     "explained_variance_",
     "explained_variance_ratio_",
@@ -170,7 +171,7 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             self._convert = engine.converter(values)
         for name in _RESULTS:
             self.__dict__.pop(name, None)
-        self._settings, self._moments, self._imputer = settings, moments, None
+        self._settings, self._moments = settings, moments
         self.n_samples_ = moments.n_rows
         return self
 
@@ -277,19 +278,22 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         except engine.MissingValueError:
             if self.missing != "impute":
                 raise
-            decomposition, imputer = decompose_with_gaps(source, settings)
+            decomposition, imputer = decompose_incomplete(source, settings)
         self._learn_columns(X, values)
-        self._settings, self._imputer, self._convert = settings, imputer, engine.converter(values)
+        self._settings, self._convert = settings, engine.converter(values)
         self._moments = moments if source.n_columns <= _KEPT_WIDTH else None
         self.n_samples_ = decomposition.n_rows
-        self._publish(decomposition)
+        self._publish(decomposition, imputer)
         return values
 
-    def _publish(self, decomposition: Decomposition) -> None:
+    def _publish(self, decomposition: Decomposition, imputer: Imputer | None = None) -> None:
         if len(decomposition.mean) > _KEPT_WIDTH and self.missing != "impute":
             decomposition = replace(decomposition, covariance=None)
         convert, variances, scale = self._convert, decomposition.variances, decomposition.scale
-        self._decomposition = decomposition
+        if imputer is None and self.missing == "impute":
+            # Built now, since scikit-learn forbids `transform` to change the estimator.
+            imputer = Imputer.from_decomposition(decomposition)
+        self._decomposition, self._imputer = decomposition, imputer
         self.n_components_ = len(variances)
         self.components_ = convert(decomposition.components)
         self.explained_variance_ = convert(variances)
