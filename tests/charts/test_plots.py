@@ -55,6 +55,7 @@ def test_scree(result):
     noise, cut = dashed(ax)
     assert 25 < noise.get_ydata()[0] < 35
     assert cut.get_xdata()[0] == 2.5
+    assert ax.texts[1].xy[1] > noise.get_ydata()[1] > shares[1]
 
 
 def test_scores_with_ellipses_and_centroids(result, exact):

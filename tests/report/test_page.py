@@ -6,6 +6,7 @@ import numpy as np
 import polars as pl
 import pytest
 from numpy.testing import assert_allclose
+from sklearn.datasets import load_iris, load_wine
 
 from eigenlens import analyze
 
@@ -154,3 +155,24 @@ def test_a_large_analysis_gives_a_small_page(tmp_path):
     )
     assert (tmp_path / "report.html").stat().st_size < 10e6
     assert "of 50,000 rows" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+STRUCK_PERCENTAGES = """() => {
+  const all = (selector) => [...document.querySelectorAll(`#scree ${selector}`)];
+  const points = all(".cartesianlayer .js-line").flatMap((line) =>
+    Array.from({ length: line.getTotalLength() }, (_, along) =>
+      line.getPointAtLength(along).matrixTransform(line.getScreenCTM())));
+  return all(".bartext").map((text) => {
+    const { left, right, top, bottom } = text.getBoundingClientRect();
+    return points.some(({ x, y }) => left < x && x < right && top < y && y < bottom);
+  });
+}"""
+
+
+@pytest.mark.parametrize(("load", "n_bars"), [(load_iris, 4), (load_wine, 10)])
+def test_no_line_crosses_the_scree_plots_percentages(page, tmp_path, load, n_bars):
+    analyze(load().data).report(path := tmp_path / "report.html")
+    with page.context.browser.new_page() as other:
+        other.goto(path.as_uri())
+        other.wait_for_selector("body.drawn", timeout=60_000)
+        assert other.evaluate(STRUCK_PERCENTAGES) == [False] * n_bars

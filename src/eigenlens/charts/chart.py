@@ -12,6 +12,7 @@ INK, GREY, PALE, BLUE, RED = "#22272e", "#68717c", "#b9c0c8", "#0072b2", "#d55e0
 # Viridis for quantities, and ColorBrewer's blue to red for values with a sign.
 SEQUENTIAL = ("#440154", "#414487", "#2a788e", "#22a884", "#7ad151", "#fde725")
 DIVERGING = ("#2166ac", "#67a9cf", "#d1e5f0", "#f7f7f7", "#fddbc7", "#ef8a62", "#b2182b")
+BAR_WIDTH = 0.76
 
 Shape = Literal["circle", "triangle-up", "square", "diamond", "triangle-down", "cross", "x"]
 
@@ -53,6 +54,7 @@ class Bars:
     texts: Sequence[str] = ()
     hover: Sequence[str] = ()
     series: str | None = None
+    text_lengths: Array | None = None  # where the texts stand, if not at the ends of the bars
 
 
 @dataclass(frozen=True)

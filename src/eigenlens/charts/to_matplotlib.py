@@ -11,6 +11,7 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import FancyArrowPatch, Patch
 
 from eigenlens.charts.chart import (
+    BAR_WIDTH,
     GREY,
     INK,
     Arrows,
@@ -146,10 +147,13 @@ def _draw_mark(mark: Mark, ax: Axes, colors: ScalarMappable | None) -> None:
             rule(mark.value, **_stroke(mark), zorder=2 if mark.dashed else 1)
         case Bars():
             bars = (ax.barh if mark.horizontal else ax.bar)(
-                mark.places, mark.lengths, 0.76, color=mark.color, zorder=1.5
+                mark.places, mark.lengths, BAR_WIDTH, color=mark.color, zorder=1.5
             )
             if mark.texts:
-                ax.bar_label(bars, mark.texts, padding=4, size=8, bbox=BACKING, **literal())
+                texts = ax.bar_label(bars, mark.texts, padding=4, size=8, bbox=BACKING, **literal())
+                if mark.text_lengths is not None:
+                    for text, place, end in zip(texts, mark.places, mark.text_lengths, strict=True):
+                        text.xy = (end, place) if mark.horizontal else (place, end)
         case Arrows():
             for tip in zip(mark.x, mark.y, strict=True):
                 ax.add_artist(FancyArrowPatch((0, 0), tip, color=mark.color, zorder=2.6, **_ARROW))

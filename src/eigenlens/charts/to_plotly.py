@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from eigenlens.charts.chart import (
+    BAR_WIDTH,
     INK,
     Arrows,
     Axis,
@@ -170,10 +171,12 @@ def _traces(mark: Mark, chart: Chart, pool: Pool) -> list[Json]:
             return [at(x, y, "lines") | {"line": _stroke(mark.color, 1, mark)}]
         case Bars():
             x, y = (mark.lengths, mark.places) if mark.horizontal else (mark.places, mark.lengths)
-            bars = {"type": "bar", "x": pool.numbers(x), "y": pool.numbers(y), "width": 0.76}
+            bars = {"type": "bar", "x": pool.numbers(x), "y": pool.numbers(y), "width": BAR_WIDTH}
             bars["orientation"] = "h" if mark.horizontal else "v"
             # Clear copies of the bars carry the numbers, above any line that would strike them out.
             numbers = {"text": list(mark.texts), "zorder": 1, "marker": {"color": "#00000000"}}
+            if mark.text_lengths is not None:
+                numbers["x" if mark.horizontal else "y"] = pool.numbers(mark.text_lengths)
             return [
                 bars | {"marker": {"color": mark.color}, "hoverinfo": "skip"},
                 bars | numbers | hover(mark.hover),
