@@ -16,11 +16,12 @@ from eigenlens.engine.solvers.choice import (
     choose,
 )
 from eigenlens.engine.solvers.krylov import OutOfBudget
-from eigenlens.engine.solvers.problem import FEWER, Problem, pose
+from eigenlens.engine.solvers.problem import FEWER, pose
+from eigenlens.engine.solvers.spaces import can_stay_as_it_lies
 from eigenlens.engine.sources.array import ArraySource
 from eigenlens.engine.sources.base import Source
 from eigenlens.engine.storage.block import Block
-from eigenlens.engine.storage.kinds import Array, dense, is_on_device
+from eigenlens.engine.storage.kinds import Array, Matrix, dense, is_on_device
 from eigenlens.errors import InputError
 from eigenlens.memory import fits_in_memory
 
@@ -49,7 +50,8 @@ def decompose_with_moments(
 
 def _solve(source: Source, settings: Settings) -> tuple[Decomposition, Moments | None]:
     source, moments = _counted(source, settings)
-    shape = _shape(source, settings, moments)
+    values = source.whole.values if isinstance(source, ArraySource) else None
+    shape = _shape(source, values, settings, moments)
     if shape.n_rows < 2:
         raise too_few_rows(shape.n_rows)
     choice = choose(shape, settings, fits_in_memory)
@@ -61,7 +63,7 @@ def _solve(source: Source, settings: Settings) -> tuple[Decomposition, Moments |
     problem = pose(moments, settings, source.dtype)
     unweighted = moments.weight == moments.square_weight == moments.n_rows
     shape = shape._replace(narrow=shape.narrow and unweighted and in_range(moments, np.float32))
-    if choice.solver == "krylov" and not _can_stay_as_it_lies(source, problem):
+    if choice.solver == "krylov" and not can_stay_as_it_lies(values, problem.scaling, source.dtype):
         shape = shape._replace(as_it_lies=False)
         choice = choose(shape, settings, fits_in_memory)
     if choice.solver == "krylov":
@@ -90,9 +92,10 @@ def _counted(source: Source, settings: Settings) -> tuple[Source, Moments | None
     return source, gather_moments(source, full=False)
 
 
-def _shape(source: Source, settings: Settings, moments: Moments | None) -> Shape:
+def _shape(
+    source: Source, values: Matrix | None, settings: Settings, moments: Moments | None
+) -> Shape:
     n_rows, width = source.n_rows if moments is None else moments.n_rows, source.n_columns
-    values = source.whole.values if isinstance(source, ArraySource) else None
     in_memory = isinstance(values, np.ndarray) or source.density is not None
     # A device multiplies in float64, and discarded eigenvalues are not checked in float32.
     narrow = source.dtype is np.float32 and not (settings.full_spectrum or is_on_device(values))
@@ -100,12 +103,6 @@ def _shape(source: Source, settings: Settings, moments: Moments | None) -> Shape
     n_rows = 100 * width if n_rows is None else n_rows
     narrow = narrow and n_rows * width > _FEW_CELLS
     return Shape(n_rows, width, source.density, narrow, in_memory, source.fetch_cost)
-
-
-def _can_stay_as_it_lies(source: Source, problem: Problem) -> bool:
-    values = source.whole.values if isinstance(source, ArraySource) else None
-    floats = isinstance(values, np.ndarray) and values.dtype == source.dtype
-    return floats and problem.scaling.offset_is_mild(source.dtype)
 
 
 def _handed_over(choice: Choice) -> Choice:

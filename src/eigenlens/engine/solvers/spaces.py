@@ -15,7 +15,7 @@ from eigenlens.engine.solvers.basis import orthonormalise
 from eigenlens.engine.sources.array import ArraySource
 from eigenlens.engine.sources.base import Source
 from eigenlens.engine.storage.block import Block
-from eigenlens.engine.storage.kinds import Array, LazyRows, Precision, is_sparse
+from eigenlens.engine.storage.kinds import Array, LazyRows, Matrix, Precision, is_sparse
 from eigenlens.engine.storage.products import (
     add_images,
     cross_products,
@@ -133,8 +133,7 @@ class RowSpace:
             columns = LazyRows(read, values.shape[::-1], np.dtype(precision))
         self._source = ArraySource(Block(columns))
         self._as_it_lies = None
-        plain = isinstance(values, np.ndarray) and values.dtype == precision and weights is None
-        if plain and not exact and scaling.offset_is_mild(precision):
+        if weights is None and not exact and can_stay_as_it_lies(values, scaling, precision):
             # Scaling a column is weighting its row in the transpose.
             self._as_it_lies = ArraySource(Block(values.T, scaling.factor**2))
 
@@ -179,6 +178,12 @@ class RowSpace:
         along = np.einsum("ij,j->i", rows, self._mean_direction)
         centred: Array = rows - along[:, None] * self._mean_direction
         return centred
+
+
+def can_stay_as_it_lies(values: Matrix, scaling: Scaling, precision: Precision) -> bool:
+    """Return whether `values` can be multiplied with no converted or centred copy."""
+    floats = isinstance(values, np.ndarray) and values.dtype == precision
+    return floats and scaling.offset_is_mild(precision)
 
 
 def _origin(scaling: Scaling, sparse: bool, precision: Precision) -> Array:
