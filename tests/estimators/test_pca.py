@@ -346,3 +346,16 @@ def test_a_complete_fit_builds_one_imputer_which_follows_later_batches(monkeypat
         filled = pca.inverse_transform(pca.transform(np.c_[rows, np.full(50, np.nan)]))
         assert_allclose(filled[:, 3], regression.predict(rows), atol=1e-6)
     assert build.call_count == 1
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [None, [3, 2, 1, 0], [4.0, 4.5, 5.0, 5.5], pd.MultiIndex.from_product([["a", "b"], [1, 2]])],
+)
+def test_the_model_takes_frames_whose_labels_are_not_text(labels):
+    frame = pd.DataFrame(IRIS, columns=labels)
+    pca, expected = PCA().fit(frame), decomposition.PCA().fit_transform(IRIS)
+    for data in frame, frame.iloc[:, ::-1], IRIS:
+        assert_allclose(pca.model_.transform(data), expected, atol=1e-9)
+    assert not hasattr(pca, "feature_names_in_")
+    assert pca.fit(IRIS).model_.columns is None

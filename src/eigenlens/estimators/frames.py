@@ -96,6 +96,11 @@ def _numbers(column: Any) -> Array:
     )
 
 
+def names_of(data: Any) -> tuple[str, ...]:
+    """Return a pandas table's column labels, such as numbers, as a `Model` will look for them."""
+    return tuple(" ".join(map(str, n)) if isinstance(n, tuple) else str(n) for n in data.columns)
+
+
 def header_of(data: Any) -> Any:
     """Return what scikit-learn should read column names from, without computing a Dask frame."""
     if not (is_dask(data) and hasattr(data, "columns")):

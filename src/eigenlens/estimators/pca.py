@@ -13,7 +13,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from eigenlens import engine
 from eigenlens.engine import Array, Axes, Decomposition, Moments
 from eigenlens.errors import InputError
-from eigenlens.estimators.frames import frame_matrix, header_of
+from eigenlens.estimators.frames import frame_matrix, header_of, names_of
 from eigenlens.estimators.parameters import settings_of
 from eigenlens.stats import likelihood
 from eigenlens.stats.imputation import Imputer, decompose_incomplete
@@ -103,6 +103,8 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     _moments: Moments | None
     _imputer: Imputer | None
+    # The columns of a pandas table whose labels scikit-learn passes over, since they are not text.
+    _labels: tuple[str, ...] | None = None
 
     def __init__(
         self,
@@ -236,7 +238,7 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         from eigenlens.model import Model
 
         check_is_fitted(self)
-        names = getattr(self, "feature_names_in_", None)
+        names = getattr(self, "feature_names_in_", self._labels)
         return Model(
             self._decomposition,
             columns=None if names is None else tuple(names),
@@ -334,7 +336,8 @@ class PCA(TransformerMixin, BaseEstimator):  # type: ignore[misc]
             validate_data(self, header_of(X), skip_check_array=True)
         else:
             self.__dict__.pop("feature_names_in_", None)
-        self.n_features_in_ = values.shape[1]
+        unrecorded = hasattr(X, "iloc") and "feature_names_in_" not in vars(self)
+        self._labels, self.n_features_in_ = names_of(X) if unrecorded else None, values.shape[1]
 
     def _matrix(self, X: Any) -> Any:
         """Return `X` as a matrix, if it has the columns that were fitted."""
