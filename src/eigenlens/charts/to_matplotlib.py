@@ -150,10 +150,10 @@ def _draw_mark(mark: Mark, ax: Axes, colors: ScalarMappable | None) -> None:
                 mark.places, mark.lengths, BAR_WIDTH, color=mark.color, zorder=1.5
             )
             if mark.texts:
-                texts = ax.bar_label(bars, mark.texts, padding=4, size=8, bbox=BACKING, **literal())
+                tags = ax.bar_label(bars, mark.texts, padding=4, size=8, bbox=BACKING, **literal())
                 if mark.text_lengths is not None:
-                    for text, place, end in zip(texts, mark.places, mark.text_lengths, strict=True):
-                        text.xy = (end, place) if mark.horizontal else (place, end)
+                    for tag, place, end in zip(tags, mark.places, mark.text_lengths, strict=True):
+                        tag.xy = (end, place) if mark.horizontal else (place, end)
         case Arrows():
             for tip in zip(mark.x, mark.y, strict=True):
                 ax.add_artist(FancyArrowPatch((0, 0), tip, color=mark.color, zorder=2.6, **_ARROW))
