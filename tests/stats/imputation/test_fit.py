@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 from scipy import sparse
 
 from eigenlens.engine import Block, NonFiniteError, PartsSource, Settings, StreamSource, as_source
+from eigenlens.engine.threads import thread_count
 from eigenlens.errors import ConvergenceWarning, InputError
 from eigenlens.stats.imputation import (
     EmptyColumnError,
@@ -19,6 +20,9 @@ from eigenlens.stats.imputation import (
     survey,
 )
 from eigenlens.stats.parallel import parallel_count
+
+# The plain fit has a block in hand for each thread when it meets the first gap.
+READ_AT_ONCE = min(thread_count(), 8)
 from eigenlens.stats.retention import rule_for
 
 both_forms = pytest.mark.parametrize("shape", [(300, 8), (40, 120)], ids=["full", "low rank"])
@@ -224,7 +228,7 @@ def test_a_stream_takes_one_pass_or_a_few_when_its_gaps_do_not_fit(
 ):
     X = punctured(factor_data(20_000, 10))
     held, _ = decompose_with_gaps(source := stream(X, 500), Settings(3))
-    assert source.rows_read == len(X) + 500
+    assert source.rows_read == len(X) + 500 * READ_AT_ONCE
     monkeypatch.setattr(survey, "HELD_CELLS", 30_000)
     found, imputer = decompose_with_gaps(source := stream(X, 500), Settings(3))
     assert source.rows_read <= 6 * len(X)
@@ -343,5 +347,5 @@ def test_a_few_gaps_in_many_rows_take_one_more_pass(factor_data, stream, monkeyp
     held, _ = impute(X, None, standardize=True)
     monkeypatch.setattr(survey, "HELD_CELLS", 20_000)
     found, _ = decompose_with_gaps(source := stream(X, 1000), Settings(standardize=True))
-    assert source.rows_read == 2 * len(X) + 1000
+    assert source.rows_read == 2 * len(X) + 1000 * READ_AT_ONCE
     np.testing.assert_allclose(found.covariance, held.covariance, atol=0.01 / np.sqrt(len(X)))
