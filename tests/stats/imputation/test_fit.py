@@ -20,10 +20,10 @@ from eigenlens.stats.imputation import (
     survey,
 )
 from eigenlens.stats.parallel import parallel_count
+from eigenlens.stats.retention import rule_for
 
 # The plain fit has a block in hand for each thread when it meets the first gap.
 READ_AT_ONCE = min(thread_count(), 8)
-from eigenlens.stats.retention import rule_for
 
 both_forms = pytest.mark.parametrize("shape", [(300, 8), (40, 120)], ids=["full", "low rank"])
 
