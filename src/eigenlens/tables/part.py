@@ -62,6 +62,9 @@ class Rows(NamedTuple):
     texts: pl.DataFrame
     done: float
 
+    def filter(self, keep: Flags) -> "Rows":
+        return Rows(self.values[keep], self.texts.filter(pl.Series(keep)), self.done)
+
 
 class Part(Protocol):
     """One file, frame or array. It can be read many times, and pickled."""

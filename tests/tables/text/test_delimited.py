@@ -17,7 +17,7 @@ from numpy.testing import assert_array_equal
 
 from eigenlens import InputError
 from eigenlens.tables import part
-from eigenlens.tables.text import bulk, file
+from eigenlens.tables.text import bulk, delimited, file
 
 pytestmark = pytest.mark.usefixtures("any_route")
 
@@ -59,6 +59,7 @@ CLEAN = table(quote=str)
 GERMAN = table(";", lambda x: swap_marks(f"{x:g}"), quote=str)
 SUMS = ",".join(f"{x:.2f}" for x in X.sum(axis=0))
 MEANS = ",".join(f"{x:.2f}" for x in X.mean(axis=0))
+SPREADS = ",".join(f"{x:.2f}" for x in X.std(axis=0))
 
 FORMS = {
     "clean": CLEAN,
@@ -132,6 +133,17 @@ FORMS = {
     "unlabelled mean": CLEAN + f",{MEANS}\n",
     "mean in another language": CLEAN + f"Keskiarvo,{MEANS}\n",
     "mean": CLEAN + f"Mean,{MEANS}\n",
+    "unlabelled mean and spread": CLEAN + f"\n,{MEANS}\n,{SPREADS}\n",
+    "unlabelled sum, mean and spread": CLEAN + f",{SUMS}\n,{MEANS}\n,{SPREADS}\n",
+    **{
+        f"statistics ending in {name}": CLEAN + f"Mean,{MEANS}\n{name},5,20,3000\n"
+        for name in ["CV%", "CV (%)", "%RSD", "Std. Error", "S.E.", "LSD (0.05)", "Kurtosis", "Q3"]
+    },
+    "numbered footnotes": CLEAN + "\nNotes:,,,\n1,Provisional,,\n2,Estimated,,\n",
+    "a key to marks": CLEAN + "\nSpecial value\n:,not available\n",
+    "detection limits": insert("Detection limit,0.01,0.1,1", 1),
+    "comments with numbers": "!title,a study\n!channels,1,1,1\n!rows,90,90,90\n!begin\n" + CLEAN,
+    "commented header and units": "# site width gain mass\n# - cm % kg\n" + table(" ", header=()),
     "column numbers": insert("1,2,3,4", 1),
     "units with a pure number": insert(",cm,1,kg", 1),
     "footnotes": CLEAN + "Total:,1,2,3\n\nSource: the survey office\n* estimated,,,\n",
@@ -196,6 +208,13 @@ FAULTS = {
     '"5.123" on line 71 .*\n.*--decimal': with_cell("5.123", GERMAN, ";"),
     "line 51 of data.csv has 3 cells where others have 4": insert("Bern,1,2", 50),
     "line 91 of data.csv has 2 cells": CLEAN[: CLEAN.rindex(",", 0, CLEAN.rindex(","))],
+    "line 51 of data.csv has 1 cell.*\n.*--header LINE": insert("End of settings", 50),
+    '"mass" holds text, such as .*;': table(spell="{:.1f}".format)
+    .replace("\n", ";\n")
+    .replace(";", "", 1),
+    '"width" is numeric except for "low".*\n.*--label': with_cell(
+        "low", with_cell("low", row=2), row=3
+    ),
     "line 71 of data.csv has 5 cells": with_cell("5,1"),
     "line 51 of data.csv has a quote that does not close": insert('"Bern,1,2,3', 50),
     "line 1 of data.csv has 4 names": table(spell=lambda x: swap_marks(f"{x:.2f}")),
@@ -300,6 +319,25 @@ def test_tabs_around_a_gap_are_not_merged(read_text):
 
 def test_average_as_a_category_is_data(read_text):
     assert len(read_text(CLEAN.replace("St. Gallen", "Average")).values) == N
+
+
+def test_an_unknown_statistic_below_a_mean_is_known_by_its_values(read_text, monkeypatch):
+    monkeypatch.setattr(delimited, "TAIL_BYTES", 600)
+    assert_array_equal(read_text(CLEAN + f"Mean,{MEANS}\nHajonta,0.1,99999,7\n").values, X)
+
+
+def test_samples_below_a_mean_are_data(read_text):
+    result = read_text(CLEAN + f"Mean,{MEANS}\nBern,5.5,100,4000\nSion,4.5,-90,3000\n")
+    assert_array_equal(result.values, np.r_[X, [[5.5, 100, 4000], [4.5, -90, 3000]]])
+
+
+def test_a_sum_on_top_is_never_measured(read_text, request):
+    content = insert(f"All sites,{SUMS}", 1)
+    if request.node.callspec.params["any_route"] == "whole":
+        assert_array_equal(read_text(content).values, X)
+    else:
+        with pytest.raises(InputError, match=r"first row of data\.csv is the sum"):
+            read_text(content)
 
 
 def test_a_person_called_max_is_data(read_text):

@@ -45,6 +45,8 @@ def check_cells(
                 else "The model needs numbers."
             )
         )
+    if otherwise and faults[:, j].sum() > 1:
+        otherwise += ". If it names or groups the rows, make it the --id or --label"
     raise InputError(
         f"column {quoted(name)} is numeric except for {cell} on {at}.\nCorrect the cell{otherwise}."
     )

@@ -17,7 +17,7 @@ _DATE = (
     r"|(\d{1,2}[ -])?(jan|feb|mar|apr|may|jun|jul|aug|sep|oct|nov|dec)[a-z]*[ ,-]+\d{2,4}\b)"
 )
 # 5.1*, ~5.1 and 5.1 ± 0.2 cannot be read, but to set their column aside as text would hide that.
-_MARKED_NUMBER = r"^['~≈<>]? ?[-+]?\d+[.,]\d+($|[\s*†(±'])"
+_MARKED_NUMBER = r"^['~≈<>]? ?[-+]?\d+[.,]\d+(;?$|[\s*†(±'])"
 
 
 def column_units(grid: Grid) -> NDArray[np.object_]:

@@ -20,7 +20,13 @@ SUMMARY = (
     r"[\s:.=*]*(\(.*\))?"
 )
 # These are also people, states or trades, so they count only below one of the above.
-MAYBE_SUMMARY = r"(min|max|s\.?d|sem?|n|cv|var|range|all|media|\d\d%)[\s:.]*"
+MAYBE_SUMMARY = (
+    r"(min|max|n|all|media|mode|range|q[13]|[\d.]+ ?%|[pf]([ -]value)?"
+    r"|(.*[^a-z])?(r?s\.?d|s\.?e\.?m?|c\.?v|c\.?i|[lh]sd|var|iqr|error|dev(iation)?|variation"
+    r"|kurtosis|skew(ness)?|(quar|percen|quan)tile|confidence|significance)([^a-z\d].*)?)[\s:.]*"
+)
+# Laboratories put these rows between the names and the samples.
+LIMIT = r"((lower|upper|method) )?((detection|reporting) limits?|limits? of \w+|lo[dq]|mdl)\b.*"
 SUBTOTAL = r"(sub[- ]?total|zwischensumme|sous-total)\b.*"
 # As in "North Total", which Excel writes, and "Mean control".
 OF_GROUP = rf".* (total|average|mean|ergebnis)|({_SUM}|mean|average) .*"

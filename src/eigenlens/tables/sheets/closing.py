@@ -15,6 +15,8 @@ _FOOTNOTE = re.compile(r"(?i)[*†©]|(data )?(sources?|notes?|quelle|fuente)\b|
 _SPREAD = re.compile(r"(?i)m(in|ax)imum|variance|st|[ée]cart")
 # In standard deviations: a mean, even a weighted one, lies nearer the centre than most rows do.
 _CENTRAL = 0.4
+# Excel's descriptive statistics are 13 rows, and an office's footnotes a few dozen.
+_MOST_STATISTICS, _MOST_FOOTNOTES = 13, 60
 
 
 def is_ordinary(grid: Grid, i: int, label: str, numeric: Flags) -> bool:
@@ -61,13 +63,25 @@ def without_closing_rows(
             if earlier is None and alone and is_ordinary(grid, i, label, numeric):
                 break
             end = i
-        elif not says(MAYBE_SUMMARY, label):
+        elif not (says(MAYBE_SUMMARY, label) or _is_unlike_the_rest(grid, i, numeric)):
             break
     if end < len(grid):
         first = f"{place(grid.lines[end])} ({quoted(_label(grid, end)[0])})"
         more = f" and {len(grid) - end - 1:,} more" if end < len(grid) - 1 else ""
         note(notes, f"Skipped {first}{more}, taken for totals or notes.")
     return grid.keep(np.arange(len(grid)) < end)
+
+
+def _is_unlike_the_rest(grid: Grid, i: int, numeric: Flags) -> bool:
+    """Return whether row `i` is near the end and mostly out of range, as a spread would be."""
+    if i < max(len(grid) - _MOST_STATISTICS, ENOUGH_ROWS):
+        return False
+    row, rest = (
+        grid.value[i, numeric],
+        grid.value[: max(len(grid) - _MOST_STATISTICS, ENOUGH_ROWS), numeric],
+    )
+    outside = (row < np.fmin.reduce(rest)) | (row > np.fmax.reduce(rest))
+    return bool(outside.sum() > max(0.7 * len(row), 1))
 
 
 def _label(grid: Grid, i: int) -> tuple[str, int]:
@@ -83,15 +97,25 @@ def _label(grid: Grid, i: int) -> tuple[str, int]:
 def _is_footnote(grid: Grid, i: int, numeric: Flags, width: int) -> bool:
     label, j = _label(grid, i)
     filled = grid.filled[i]
+    # A mark or a number, and what it stands for.
+    cells = where(filled)
+    if len(cells) == 2 < width and numeric[cells[1]] and grid.form[i, cells[1]] == Form.WORD:
+        return _is_set_off(grid, i, _MOST_FOOTNOTES)
     if grid.form[i, j] != Form.WORD:
         return bool(re.fullmatch(r"\(?\d+ (rows|records)\)?", label))
     if grid.lengths[i] < width:
         # A row cut short still has its numbers in their columns, and follows the row before.
-        set_off = any(_follows_gap(grid, k) for k in range(max(i - 5, 1), i + 1))
-        return (set_off and filled.sum() <= 2 < width) or not (grid.numbers[i] & numeric).any()
+        return (_is_set_off(grid, i, 5) and filled.sum() <= 2 < width) or not (
+            grid.numbers[i] & numeric
+        ).any()
     if filled.sum() > 1:
         return False
     return bool(numeric[j] or _follows_gap(grid, i) or _FOOTNOTE.match(label))
+
+
+def _is_set_off(grid: Grid, i: int, reach: int) -> bool:
+    """Return whether there was a blank line within `reach` rows above row `i`."""
+    return any(_follows_gap(grid, k) for k in range(i, max(i - reach - 1, 0), -1))
 
 
 def _follows_gap(grid: Grid, i: int) -> bool:

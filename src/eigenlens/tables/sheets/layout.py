@@ -13,7 +13,7 @@ from eigenlens.tables.cells.grid import Form, Grid
 from eigenlens.tables.cells.kinds import column_kinds, column_units, is_unit
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Flags, distinct_names, where
-from eigenlens.tables.sheets.captions import is_summary
+from eigenlens.tables.sheets.captions import LIMIT, is_summary, says
 from eigenlens.tables.sheets.closing import is_ordinary
 from eigenlens.tables.sheets.header import is_numbering, is_numeric_header, is_scale
 from eigenlens.tables.wording import listed
@@ -127,6 +127,9 @@ class _Rows:
     def first_of_data(self) -> int:
         """Return the first row that is well filled with numbers and is not just above a header."""
         data = self.fits & (self.numbers > 0) & ~self.wordy & (2 * self.filled > self.usual)
+        below = int(self.comment.argmin())
+        if self._is_names(below):  # Comments above a header may hold numbers, as GEO's do.
+            data[:below] = False
         for i in where(data):
             following = range(i + 1, min(i + 4, len(data)))
             if self.wordy[:i].any() or not any(map(self._is_names, following)):
@@ -141,7 +144,10 @@ class _Rows:
         if not self.numeric.any():
             return int((2 * self.filled > self.usual).argmax())
         named = where(self.wordy[:start])
-        named = [i for i in named if not self.comment[i] or i == start - 1]
+        # A header may be written as a comment, and so may its units.
+        named = [
+            i for i in named if not self.comment[i] or (i >= start - 2 and self.wordy[start - 1])
+        ]
         best = max(reversed(named), key=self._preference, default=None)
         if best is not None and self._is_names(best):
             numbering = is_numbering(grid, start, best, self.numeric)
@@ -188,7 +194,7 @@ class _Rows:
             return not (
                 recurs or len(rest) == 1 or is_ordinary(rest, 0, cells[first], self.numeric)
             )
-        if is_numbering(grid, i, header, self.numeric):
+        if says(LIMIT, cells[first]) or is_numbering(grid, i, header, self.numeric):
             return True
         if not self.words[i]:
             # A header of several rows may end with one that only names the index.

@@ -17,8 +17,11 @@ from eigenlens.tables.sheets.captions import SUMMARY, which_say
 from eigenlens.tables.sheets.closing import without_closing_rows
 from eigenlens.tables.sheets.layout import Layout, find_layout
 from eigenlens.tables.sheets.subtotals import Subtotals
-from eigenlens.tables.sheets.sums import without_sum_row
+from eigenlens.tables.sheets.sums import without_sum_rows
 from eigenlens.tables.wording import note
+
+# Instruments write up to so many lines of settings above their table.
+_LONGEST_PREAMBLE = 100
 
 
 @dataclass
@@ -59,10 +62,10 @@ class Sheet:
             fault = f"{n_cells:,} cell{'s' * (n_cells > 1)} where others have {self.layout.width:,}"
             if n_cells == self.layout.width:
                 fault = "a value in a column without a name"
-            raise InputError(
-                f"{self.place(grid.lines[i])} has {fault}.\n"
-                "Correct it: mark each gap with NA, and quote text that holds the delimiter."
-            )
+            remedy = "Correct it: mark each gap with NA, and quote text that holds the delimiter."
+            if grid.lines[i] < _LONGEST_PREAMBLE:
+                remedy += " If the table starts further down, say where with --header LINE."
+            raise InputError(f"{self.place(grid.lines[i])} has {fault}.\n{remedy}")
         return grid
 
     def without_subtotals(self, grid: Grid) -> Grid:
@@ -100,7 +103,7 @@ class GridPart:
 
     def read(self, request: Request) -> Iterator[Rows]:
         rows = self.sheet.convert(self.grid, request, done=1.0)
-        return without_sum_row([rows], self.name, self.notes)
+        return without_sum_rows([rows], self.name, self.notes)
 
 
 def open_sheet(

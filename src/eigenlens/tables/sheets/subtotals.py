@@ -89,12 +89,10 @@ def without_subtotals(
         yield from read(request)
         return
     subtotals, names = Subtotals(notes), tuple(dict.fromkeys([*request.texts, *captions]))
-    for values, texts, done in read(replace(request, texts=names)):
-        if (found := subtotals.flags(values, [texts[name] for name in captions])).any():
-            values, texts = values[~found], texts.filter(pl.Series(~found))
-        yield Rows(
-            values, frame_of({name: texts[name] for name in request.texts}, len(values)), done
-        )
+    for rows in read(replace(request, texts=names)):
+        found = subtotals.flags(rows.values, [rows.texts[name] for name in captions])
+        values, texts, done = rows.filter(~found) if found.any() else rows
+        yield Rows(values, frame_of({n: texts[n] for n in request.texts}, len(values)), done)
 
 
 @np.errstate(all="ignore")

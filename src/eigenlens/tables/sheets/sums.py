@@ -1,10 +1,11 @@
-"""Recognise a row of sums or means by its values alone."""
+"""Recognise rows of sums or means by its values alone."""
 
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from eigenlens.tables.part import Floats, Rows
+from eigenlens.errors import InputError
+from eigenlens.tables.part import Flags, Floats, Rows
 from eigenlens.tables.wording import note
 
 # A total shown to four digits is still recognised.
@@ -13,30 +14,53 @@ _SUM_TOLERANCE = 5e-4
 ENOUGH_ROWS = 8
 # A row is taken for the mean of the others if chance would give it less often than this.
 _CHANCE = 1e-5
+# Room for a sum, a mean, a spread, the extremes and a count.
+_CLOSING_ROWS = 6
 
 
-def without_sum_row(blocks: Iterable[Rows], name: str, notes: list[str]) -> Iterator[Rows]:
-    """Yield the blocks, less a last row that is the sum or mean of the rest, by whatever name."""
-    last, recent, total, counts = None, np.empty((0, 0)), np.zeros(1), np.zeros(1)
-    for block in blocks:
-        if len(block.values):
-            if last is not None:
-                yield last
-            sums, filled = column_sums(block.values)
-            last, total, counts = block, total + sums, counts + filled
-            recent = block.values if len(block.values) > ENOUGH_ROWS else recent
+def without_sum_rows(blocks: Iterable[Rows], name: str, notes: list[str]) -> Iterator[Rows]:
+    """Yield the blocks, less first and last rows that sum up the rest, by whatever name."""
+    last, first, recent = None, np.empty(0), np.empty((0, 0))
+    total, counts, n_blocks = np.zeros(1), np.zeros(1), 0
+    for block in (block for block in blocks if len(block.values)):
+        if last is None:
+            first = block.values[0].copy()
+        else:
+            yield last
+        sums, filled = column_sums(block.values)
+        last, total, counts, n_blocks = block, total + sums, counts + filled, n_blocks + 1
+        recent = block.values if len(block.values) > ENOUGH_ROWS else recent
     if last is None:
         return
-    row = last.values[-1]
-    with np.errstate(all="ignore"):
-        # Among a few small whole numbers, a row can be the sum of the others by chance.
-        is_sum = counts.max(initial=0) > 5 and _is_sum(row, total - row)
-        is_mean = len(recent) > 0 and _is_mean(row, (total - row) / (counts - 1), recent[-1000:-1])
-    if is_sum or is_mean:
-        what = "sum" if is_sum else "mean"
-        note(notes, f"Skipped the last row of {name}, which is the {what} of the others.")
-        last = Rows(last.values[:-1], last.texts[:-1], last.done)
-    yield last
+    keep = ~_closing(last.values, total, counts, recent)
+    if not keep.all():
+        rows = "a row" if (~keep).sum() == 1 else f"{(~keep).sum()} rows"
+        note(notes, f"Skipped {rows} at the end of {name}, for the sum or mean of the others.")
+    elif _is_sum(first, total / 2, counts - 1):
+        if n_blocks > 1:
+            raise InputError(
+                f"the first row of {name} is the sum of the others.\nCall it Total, or delete it."
+            )
+        note(notes, f"Skipped the first row of {name}, which is the sum of the others.")
+        keep[0] = False
+    yield last if keep.all() else last.filter(keep)
+
+
+@np.errstate(all="ignore")
+def _closing(values: Floats, total: Floats, counts: Floats, recent: Floats) -> Flags:
+    """Flag a sum among the last rows, and a mean with the statistics that follow it."""
+    flags, start = np.zeros(len(values), dtype=bool), max(len(values) - _CLOSING_ROWS, 0)
+    sums, filled = column_sums(values[start:])
+    total, counts = total - sums, counts - filled
+    for i, row in enumerate(values[start:], start):
+        others = recent[:i] if recent is values else recent
+        if len(others) >= ENOUGH_ROWS and _is_mean(row, total / counts, others[-1000:]):
+            flags[i:] = True
+            break
+        flags[i] = _is_sum(row, total, counts)
+        if not flags[i]:
+            total, counts = total + np.nan_to_num(row), counts + ~np.isnan(row)
+    return flags
 
 
 def column_sums(values: Floats) -> tuple[Floats, Floats]:
@@ -50,7 +74,11 @@ def column_sums(values: Floats) -> tuple[Floats, Floats]:
     return sums, counts
 
 
-def _is_sum(row: Floats, sums: Floats) -> bool:
+@np.errstate(all="ignore")
+def _is_sum(row: Floats, sums: Floats, counts: Floats) -> bool:
+    # Among a few small whole numbers, a row can be the sum of the others by chance.
+    if counts.max(initial=0) < 5:
+        return False
     telling = ~np.isnan(row) & ((row != 0) | (sums != 0))
     matches = np.isclose(sums, row, rtol=_SUM_TOLERANCE, atol=0)[telling]
     return bool(len(matches) >= 2 and matches.all() and np.abs(row[telling]).max() > 1)

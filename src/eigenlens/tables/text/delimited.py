@@ -12,7 +12,7 @@ from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import SURVEY_ROWS, Part, Request, Rows, Survey, check_width, read_ahead
 from eigenlens.tables.sheets.sheet import GridPart, Sheet, open_sheet
 from eigenlens.tables.sheets.subtotals import without_subtotals
-from eigenlens.tables.sheets.sums import without_sum_row
+from eigenlens.tables.sheets.sums import without_sum_rows
 from eigenlens.tables.text.bulk import WIDE, BulkReader, Piece
 from eigenlens.tables.text.dialect import Dialect, find_dialect, usual_width
 from eigenlens.tables.text.file import (
@@ -84,7 +84,7 @@ class DelimitedPart:
 
     def read(self, request: Request) -> Iterator[Rows]:
         blocks = without_subtotals(self._blocks, request, self.sheet.captions, self.notes)
-        return without_sum_row(blocks, self.name, self.notes)
+        return without_sum_rows(blocks, self.name, self.notes)
 
     def _blocks(self, request: Request) -> Iterator[Rows]:
         line, attempt = self.sheet.layout.first_line, partial(self._in_bulk, request)
