@@ -116,6 +116,11 @@ def in_threads(function: Callable[[S], T], jobs: Sequence[S]) -> list[T]:
         except RuntimeError:
             # Python takes no new jobs once the main thread has ended.
             return [function(job) for job in jobs]
+        except BaseException:
+            # Ctrl-C may leave a thread that the pool has not listed, and Python would wait for it.
+            _pool().shutdown(wait=False)
+            _pool.cache_clear()
+            raise
         try:
             return [function(jobs[0]), *(other.result() for other in others)]
         finally:
