@@ -8,10 +8,12 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import polars as pl
 import pytest
 
 from eigenlens.cli import terminal
+from eigenlens.engine.threads import thread_count
 
 pytestmark = pytest.mark.skipif(sys.platform != "linux", reason="uses Linux's devices and signals")
 
@@ -29,6 +31,17 @@ def pause(*given):
     for _ in range(2000):
         time.sleep(0.05)
 TableWriter.write = pause
+sys.exit(main())
+"""
+# Ctrl-C lands between the start of a pool's thread and the pool's note of it.
+STARTING = """
+import sys, threading
+from eigenlens.cli import main
+start = threading.Thread.start
+def interrupted(thread):
+    start(thread)
+    raise KeyboardInterrupt
+threading.Thread.start = interrupted
 sys.exit(main())
 """
 
@@ -87,6 +100,14 @@ def test_an_interruption_leaves_nothing_behind(cli, number):
     assert Path("s.csv").read_text() == "earlier results"
 
 
+@pytest.mark.skipif(thread_count() == 1, reason="no thread is started")
+def test_an_interruption_as_a_thread_starts_ends_the_process(cli):
+    np.save("d.npy", np.random.default_rng(0).normal(size=(300_000, 8)))
+    # A Dask cluster in an earlier test leaves a limit of one thread in the environment.
+    free = {name: value for name, value in os.environ.items() if "_NUM_THREADS" not in name}
+    assert run(sys.executable, "-c", STARTING, "fit", "d.npy", env=free).returncode == 130
+
+
 @pytest.mark.parametrize("arguments", [["fit", "iris.csv"], ["transform", "m.npz", "iris.csv"]])
 def test_a_closed_pipe_is_silent_and_a_full_one_explained(cli, arguments):
     cli("fit", "iris.csv", "--model", "m.npz")
@@ -119,6 +140,24 @@ def test_a_full_disk_leaves_no_file(cli):
     assert (result.returncode, result.stdout) == (2, "")
     assert result.stderr.startswith("error: cannot write")
     assert sorted(path.name for path in Path().iterdir()) == ["d.npy", "iris.csv"]
+
+
+def test_no_room_for_a_copy_of_standard_input_names_the_folder(cli):
+    import resource
+
+    limit = (resource.RLIMIT_FSIZE, (1000, 1000))
+    command, text = [sys.executable, "-B", *COMMAND[1:], "fit", "-"], Path("iris.csv").read_text()
+    result = run(*command, input=text, preexec_fn=lambda: resource.setrlimit(*limit))
+    assert result.returncode == 2
+    assert "TMPDIR" in result.stderr
+
+
+def test_timestamps_may_have_any_offset(cli):
+    times = pd.date_range("2024-01-01 09:15+05:30", periods=150, freq="h")
+    pd.read_csv("iris.csv").assign(time=times).to_parquet("d.parquet")
+    result = run(*COMMAND, "fit", "d.parquet", "--json", "--scores", "s.csv")
+    expected = cli("fit", "iris.csv", "--json").json["eigenvalues"]
+    assert json.loads(result.stdout)["eigenvalues"] == pytest.approx(expected, rel=1e-12)
 
 
 def test_a_terminal_that_lacks_a_character_still_gets_the_summary(cli):

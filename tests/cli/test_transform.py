@@ -97,3 +97,43 @@ def test_labels_are_text_in_a_spreadsheet_and_on_a_terminal(cli, iris, monkeypat
     assert table(cli("transform", "m.npz", "new.csv"))["species"].to_list() == ["'=1+1", "\x1b[2J"]
     monkeypatch.setattr(sys.stdout, "isatty", lambda: True)
     assert table(cli("transform", "m.npz", "new.csv"))["species"][1] == r"\x1b[2J"
+
+
+def fitted(cli, lines):
+    """Fit a model to some lines of text, and return their scores."""
+    Path("old.txt").write_text("\n".join(lines))
+    assert cli("fit", "old.txt", "--model", "m.npz", "--scores", "old.csv").status == 0
+    return pl.read_csv("old.csv").select("PC1", "PC2")
+
+
+def rows_of(separator, scale=1):
+    values = np.random.default_rng(0).uniform(1, 9, (30, 3)).round(2) * scale
+    return [separator.join(f"{x:g}" for x in row) for row in values]
+
+
+def test_one_new_row_does_not_turn_thousands_into_a_decimal(cli, refused):
+    scores = fitted(cli, ["a;b;c", "3450;200;900", *rows_of(";", 1000)])
+    Path("new.txt").write_text("a;b;c\n3.450;200;900\n")
+    assert "3.45 or 3450" in refused("transform", "m.npz", "new.txt")
+    assert_frame_equal(table(cli("transform", "m.npz", "new.txt", "--decimal", ",")), scores[0])
+
+
+def test_three_decimals_pass_where_the_fit_had_such_numbers(cli):
+    scores = fitted(cli, ["a;b;c", "3.45;2;9", *rows_of(";")])
+    Path("new.txt").write_text("a;b;c\n3.450;2;9\n")
+    assert_frame_equal(table(cli("transform", "m.npz", "new.txt")), scores[0])
+
+
+@pytest.mark.parametrize("header", ["400.0;400.5;401.0", "400;400.5;401", "400,0;400,50;401,0"])
+def test_names_that_are_numbers_head_even_one_row_and_match_by_value(header, cli):
+    scores = fitted(cli, ["400.0;400.5;401.0", *rows_of(";")])
+    Path("new.txt").write_text(f"{header}\n{rows_of(';')[0]}\n")
+    assert_frame_equal(table(cli("transform", "m.npz", "new.txt")), scores[0])
+
+
+def test_new_rows_without_names_may_bring_an_id(cli):
+    scores = fitted(cli, rows_of(","))
+    Path("new.txt").write_text("".join(f"S{i},{row}\n" for i, row in enumerate(rows_of(","))))
+    new = table(cli("transform", "m.npz", "new.txt"))
+    assert new["V1"].to_list() == [f"S{i}" for i in range(30)]
+    assert_frame_equal(new.drop("V1"), scores)

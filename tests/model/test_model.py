@@ -26,6 +26,7 @@ def test_a_model_without_names_takes_columns_in_order(iris, whiten):
     assert_allclose(
         scores, PCA(3, whiten=whiten).fit(values[::2]).transform(values[1::2]), atol=1e-9
     )
+    assert_allclose(model.transform(pd.DataFrame(values[1::2])), scores)
     with pytest.raises(InputError, match="no outlier limits"):
         model.transform(values, outliers=True)
     with pytest.raises(InputError):

@@ -322,3 +322,38 @@ def test_a_far_cell_is_refused_but_far_formatting_is_not(tmp_path, read):
     assert read(tmp_path / "None.xlsx").names == ["a", "b"]
     with pytest.raises(InputError, match="far outside the table"):
         read(tmp_path / "x.xlsx")
+
+
+@pytest.mark.parametrize(
+    "index",
+    [
+        pd.Index([7, 3, 90, 4, 11, 60], name="household"),
+        pd.MultiIndex.from_product([[5, 9], [1, 4, 2]]),
+        pd.period_range("2020-01", periods=6, freq="M"),
+    ],
+)
+def test_an_index_that_pandas_stored_is_not_measured(index, tmp_path, read):
+    values = np.random.default_rng(0).normal(size=(6, 2))
+    pd.DataFrame(values, index, ["a", "b"]).to_parquet(tmp_path / "d.parquet")
+    assert_array_equal(read(tmp_path / "d.parquet").values, values)
+
+
+def test_a_column_of_a_special_type_is_set_aside(tmp_path, read):
+    frame = pd.DataFrame({"a": [1.5, 2, 7], "b": [3, 1.5, 2]})
+    frame.assign(band=pd.cut(frame["a"], 2).tolist()).to_parquet(tmp_path / "d.parquet")
+    assert read(tmp_path / "d.parquet").roles.set_aside == {"band": "special type"}
+    with pytest.raises(InputError, match='"band" has a type that cannot name'):
+        read(tmp_path / "d.parquet", label="band")
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet"])
+def test_an_empty_part_among_others_is_skipped(kind, tmp_path, read):
+    frame = pl.DataFrame({"a": [1.5, 2.0, 7.0], "b": [3.0, 1.5, 2.0]})
+    paths = [tmp_path / f"part-{i}.{kind}" for i in range(3)]
+    for path, rows in zip(paths, [frame[:0], frame, frame[:0]], strict=True):
+        getattr(rows, f"write_{kind}")(path)
+    result = read(paths)
+    assert_array_equal(result.values, frame.to_numpy())
+    assert f"part-2.{kind}" in result.notes
+    with pytest.raises(InputError, match=r"no (data )?rows"):
+        read(paths[::2])

@@ -31,6 +31,8 @@ def _prepare_process() -> None:
             signal.signal(signal.Signals[name], _leave)
     # An idle BLAS thread spins for 2²⁸ cycles by default, on a core that the parser needs.
     os.environ.setdefault("OPENBLAS_THREAD_TIMEOUT", "20")
+    # Polars would refuse a whole file for timestamps with an offset such as +05:30.
+    os.environ.setdefault("POLARS_IGNORE_TIMEZONE_PARSE_ERROR", "1")
     # Modules live as long as the process, and searching them for garbage, as they load and again
     # on leaving, would take a fifth of a small job's time.
     gc.disable()

@@ -164,6 +164,8 @@ class Model:
         """Return new data as a table whose measurements are the model's, in the model's order."""
         from eigenlens.tables import ReadOptions, open_new_data
 
+        fit = self.decomposition
+        spreads = np.sqrt(fit.column_variances) * (1 if fit.scale is None else fit.scale)
         return open_new_data(
             data,
             self.names,
@@ -172,6 +174,7 @@ class Model:
             label=self.label,
             allow_missing=self.missing != "error",
             exact_width=self.columns is None,
+            sizes=np.hypot(fit.mean, spreads).tolist(),
         )
 
     def limit_pair(self, *, new_rows: bool) -> LimitPair:

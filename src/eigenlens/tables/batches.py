@@ -73,19 +73,17 @@ class PartReader:
 def in_own_spelling(request: Request, part: Part, survey: Survey) -> Request:
     """Return the request in the spelling of one part, which must have every column."""
     columns = Columns(survey.names, part.name)
-    names = request.numbers + request.texts
-    own = {name: survey.aliases.get(name) or columns.find(name) for name in names}
+    own = {
+        name: columns.find(name)
+        for name in request.texts + (() if survey.aliases else request.numbers)
+    }
     # "a" must not stand in for a missing "A" where it is wanted itself.
     if absent := [
-        name
-        for name, found in own.items()
-        if found is None or (found != name and found in own and not survey.aliases)
+        name for name, found in own.items() if found is None or (found != name and found in own)
     ]:
         raise InputError(
             f"{part.name} has no column {listed(absent)}.\n"
             f"Columns are matched by name, and it has {listed(survey.names, most=8)}."
         )
-    numbers, texts = (
-        tuple(str(own[n]) for n in group) for group in (request.numbers, request.texts)
-    )
-    return replace(request, numbers=numbers, texts=texts)
+    numbers = tuple(str((survey.aliases or own)[name]) for name in request.numbers)
+    return replace(request, numbers=numbers, texts=tuple(str(own[name]) for name in request.texts))

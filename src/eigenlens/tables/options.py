@@ -18,6 +18,7 @@ class ReadOptions:
     decimal: str | None = None
     header: bool | int | str | None = None
     encoding: str | None = None
+    names: Sequence[str] = ()  # that the header is known to hold
 
     def decimal_mark(self) -> str | None:
         """Return "." or ",", if one was given."""

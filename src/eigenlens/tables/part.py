@@ -17,7 +17,9 @@ if TYPE_CHECKING:
 
 Floats = NDArray[np.float64]
 Flags = NDArray[np.bool_]
-Kind = Literal["numbers", "text", "dates", "true or false", "empty", "nested values"]
+Kind = Literal[
+    "numbers", "text", "dates", "true or false", "empty", "nested values", "special type"
+]
 T = TypeVar("T")
 U = TypeVar("U")
 
@@ -39,8 +41,11 @@ class Survey:
     unnamed: set[str] = field(default_factory=set)  # columns whose names we made up
     zero_padded: set[str] = field(default_factory=set)
     index: str | None = None  # the column that names the rows, where the input says which
+    keys: set[str] = field(default_factory=set)  # the columns that pandas stored as its index
     aliases: dict[str, str] = field(default_factory=dict)  # a model's names for unnamed columns
     notation: "Notation | None" = None  # of each column, where the cells were written as text
+    # Where nothing shows the decimal mark: the largest number of a column, and its other reading.
+    doubts: dict[str, tuple[float, float]] = field(default_factory=dict)
     bare: bool = False  # an array, whose columns are all measurements
 
 
@@ -73,6 +78,10 @@ class Part(Protocol):
     notes: list[str]
 
     def read(self, request: Request) -> Iterator[Rows]: ...
+
+
+class NoRowsError(InputError):
+    """A file has no data, which is no fault in one of several."""
 
 
 def check_width(name: str, n_columns: int) -> None:

@@ -14,11 +14,12 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.tables.formats.arrays import open_array
-from eigenlens.tables.formats.columnar import reading, scan
+from eigenlens.tables.formats.columnar import pandas_index, reading, scan
 from eigenlens.tables.formats.typed import open_typed
 from eigenlens.tables.options import ReadOptions
-from eigenlens.tables.part import Part, Survey
+from eigenlens.tables.part import NoRowsError, Part, Survey
 from eigenlens.tables.text.delimited import open_delimited
+from eigenlens.tables.wording import listed
 
 if TYPE_CHECKING:
     from eigenlens.tables.formats.frames import Library
@@ -60,6 +61,7 @@ def _open_paths(paths: list[Path], options: ReadOptions) -> Source:
         raise InputError("no file was given.\nGive the path of a table.")
     names = ["standard input" if str(path) == "-" else path.name or str(path) for path in paths]
     source = Source(names[0] + (f" and {len(names) - 1:,} more" if names[1:] else ""))
+    empty: dict[str, NoRowsError] = {}
     for given, name in zip(paths, names, strict=True):
         try:
             given = given.expanduser()
@@ -70,7 +72,11 @@ def _open_paths(paths: list[Path], options: ReadOptions) -> Source:
             for file, file_name in files.items():
                 path = _as_regular_file(file, source).absolute()
                 root = given.absolute() if file != given else None
-                part, survey = _open_file(path, file_name, root, options)
+                try:
+                    part, survey = _open_file(path, file_name, root, options)
+                except NoRowsError as error:
+                    empty[file_name] = error
+                    continue
                 if source.parts:
                     survey.values, survey.texts = survey.values[:0].copy(), {}
                 source.parts.append(part)
@@ -79,6 +85,10 @@ def _open_paths(paths: list[Path], options: ReadOptions) -> Source:
             raise InputError(f"{given} does not exist.\nCheck the name and the folder.") from None
         except OSError as error:
             raise InputError(f"cannot read {given}: {error.strerror}.") from error
+    if not source.parts:
+        raise next(iter(empty.values()))
+    if empty:
+        source.parts[0].notes.append(f"Skipped {listed(empty)}, with no rows.")
     return source
 
 
@@ -107,8 +117,14 @@ def _as_regular_file(path: Path, source: Source) -> Path:
     with nullcontext(sys.stdin.buffer) if str(path) == "-" else path.open("rb") as stream:
         source.spools.append(tempfile.TemporaryDirectory(prefix="eigenlens-"))
         copy = Path(source.spools[-1].name, "input")
-        with copy.open("wb") as spool:
-            shutil.copyfileobj(stream, spool)
+        try:
+            with copy.open("wb") as spool:
+                shutil.copyfileobj(stream, spool)
+        except OSError as error:
+            raise InputError(
+                f"cannot keep a copy of the input in {tempfile.gettempdir()}: {error.strerror}.\n"
+                "Give a file in place of the pipe, or set TMPDIR to a folder with room."
+            ) from error
     return copy
 
 
@@ -131,5 +147,7 @@ def _open_file(
     # A text file may well begin with a column called PAR1.
     parquet = magic.startswith(b"PAR1") and magic[4:5] not in b"\t\r\n ,;|_.0123456789"
     if parquet or magic.startswith(b"ARROW1\0"):
-        return open_typed(scan(path, parquet, root), name)
+        part, survey = open_typed(scan(path, parquet, root), name)
+        survey.keys = pandas_index(path) if parquet else set()
+        return part, survey
     return open_delimited(path, name, options)

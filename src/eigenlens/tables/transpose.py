@@ -1,5 +1,6 @@
 """Turn a table with samples in columns into one with samples in rows."""
 
+import re
 from dataclasses import replace
 from string import digits
 
@@ -8,7 +9,7 @@ import polars as pl
 
 from eigenlens.errors import InputError
 from eigenlens.memory import require_memory
-from eigenlens.tables.columns.identifiers import find_identifiers
+from eigenlens.tables.columns.identifiers import find_identifiers, is_id_name
 from eigenlens.tables.columns.selection import Columns, as_list
 from eigenlens.tables.formats.arrays import ArrayPart
 from eigenlens.tables.options import RoleOptions
@@ -26,6 +27,17 @@ from eigenlens.tables.part import (
 from eigenlens.tables.sheets.captions import is_summary
 from eigenlens.tables.wording import listed
 
+_GENOMIC = re.compile(r"(?i)gene|transcript|target|feature|peak|chr|strand|locus")
+_PLACE = re.compile(
+    r"(?i)start|end|stop|pos(ition)?|chr(om(osome)?)?|(\w+[ _.])?length|width|entrez"
+)
+_AXIS = re.compile(r"(?i)(row )?(m/?z|rt|retention time|wave(length|number))([ _]*[(\[].*)?(_\d+)?")
+# HTSeq and STAR put these among the genes, and they dwarf them.
+_COUNTER = re.compile(
+    r"__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
+    r"|N_(unmapped|multimapping|noFeature|ambiguous)"
+)
+
 
 def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, Survey, RoleOptions]:
     """Read the table whole and turn it. --exclude and --id may also name its columns as saved."""
@@ -40,6 +52,8 @@ def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, S
     namer = chosen_id or _naming_column(survey)
     kinds = zip(survey.names, survey.kinds, strict=True)
     samples = [name for name, kind in kinds if kind == "numbers" and name not in {namer, *left_out}]
+    annotations = _annotations(survey, namer, samples)
+    samples = [name for name in samples if name not in annotations]
     while samples and is_summary(samples[-1]):
         samples.pop()
     if not samples:
@@ -68,6 +82,9 @@ def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, S
     if ignored := sorted(set(survey.names) - {namer, *samples}, key=position.__getitem__):
         notes.append(f"{listed(ignored)} did not become a row.")
 
+    if counters := [name for name in names if _COUNTER.fullmatch(name)]:
+        notes.append(f"Left out {listed(counters)}, taken for reads that fell in no gene.")
+
     empty = set(where(np.isnan(values).all(axis=0)))
     turned: list[Kind] = ["empty" if j in empty else "numbers" for j in range(len(given))]
     turned += ["text"] * len(texts)
@@ -87,8 +104,20 @@ def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, S
     return (
         turned_part,
         turned_survey,
-        replace(options, exclude=exclude, id=None if chosen_id else options.id),
+        replace(options, exclude=exclude + counters, id=None if chosen_id else options.id),
     )
+
+
+def _annotations(survey: Survey, namer: str | None, numeric: list[str]) -> set[str]:
+    """Return the numeric columns that describe the variables, and so are no samples."""
+    of_genes = any(map(_GENOMIC.match, [*survey.texts, namer or ""]))
+    found = {
+        name for name in numeric if _AXIS.fullmatch(name) or (of_genes and _PLACE.fullmatch(name))
+    }
+    # Where most columns are named like ids, that is what the samples are called.
+    ids = {name for name in numeric if is_id_name(name) and not name.isalpha()}
+    found |= ids if 2 * len(ids) < len(numeric) else set()
+    return found if len(numeric) - len(found) >= 2 else set()
 
 
 def _naming_column(survey: Survey) -> str | None:

@@ -46,6 +46,9 @@ def read_columns(request, read, read_text):
         ],
         ("Sample code number", SHUFFLED // 50),
         ("year", 2000 + SHUFFLED % 3),
+        ("TIME_PERIOD", 2000 + SHUFFLED % 3),
+        ("SEQN", 83_000 + np.sort(SHUFFLED)),
+        ("InvoiceNo", [f"{'C' * (i % 9 == 0)}{536_365 + i // 3}" for i in range(N)]),
         ("model year", 70 + SHUFFLED % 9),
         ("Date", 45000.0 + SHUFFLED),
         ("order_date", 20240000 + SHUFFLED),
@@ -109,6 +112,12 @@ def test_these_are_measurements(name, read_columns):
 )
 def test_sorted_or_oddly_named_measurements_are_kept(name, values, read_columns):
     assert read_columns({name: values}).names[0] == name
+
+
+def test_the_rest_of_a_date_follows_its_year(read_columns):
+    date = {"YEAR": 2000 + SHUFFLED % 3, "MO": SHUFFLED % 12 + 1, "DY": SHUFFLED % 28 + 1}
+    elements = {"Cu": SHUFFLED, "Mo": SHUFFLED % 12 + 1, "Dy": SHUFFLED % 28 + 1}
+    assert read_columns(date | elements).names == [*elements, *BASE]
 
 
 def test_an_x_beside_a_y_is_a_coordinate(read_columns):

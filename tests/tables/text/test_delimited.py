@@ -141,6 +141,7 @@ FORMS = {
     },
     "numbered footnotes": CLEAN + "\nNotes:,,,\n1,Provisional,,\n2,Estimated,,\n",
     "a key to marks": CLEAN + "\nSpecial value\n:,not available\n",
+    "Eurostat's second header": insert("GEO (Labels),,,", 1),
     "detection limits": insert("Detection limit,0.01,0.1,1", 1),
     "comments with numbers": "!title,a study\n!channels,1,1,1\n!rows,90,90,90\n!begin\n" + CLEAN,
     "commented header and units": "# site width gain mass\n# - cm % kg\n" + table(" ", header=()),

@@ -49,6 +49,18 @@ class Notation:
             faults &= ~(_dashes(grid)[:, columns] & self.dashes)
         return value, faults
 
+    def doubts(self, grid: Grid) -> dict[int, tuple[float, float]]:
+        """If no cell shows the decimal mark, read the largest 1.234 of each column both ways."""
+        if ((grid.form > Form.WHOLE) & (grid.form < Form.EITHER_POINT)).any():
+            return {}
+        either, found = grid.form >= Form.EITHER_POINT, {}
+        for j in where(either.any(axis=0)):
+            i = int(np.where(either[:, j], np.abs(grid.value[:, j]), 0).argmax())
+            factor = (self.point if grid.form[i, j] == Form.EITHER_POINT else self.comma)[j]
+            value = float(grid.value[i, j])
+            found[j] = value * factor, value * _THOUSANDS / factor
+        return found
+
     def describe(self, names: Sequence[str], grid: Grid, numeric: Flags) -> list[str]:
         """Return notes on what was not plain in the `numeric` columns of the grid."""
 

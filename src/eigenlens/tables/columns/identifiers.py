@@ -12,7 +12,7 @@ _UNIT_OF_STUDY = (
 )
 _THING = (
     f"{_UNIT_OF_STUDY}|customer|client|user|passenger|product|order|account|zip|postal|post|phone"
-    "|country|area"
+    "|country|area|invoice|ticket"
 )
 _QUANTITY = r"(count|score|ratio|rate|time|length|size|mm|cm)\b"
 # Each pattern sees a name as lower-case words, so that "SampleID" is "sample id".
@@ -23,17 +23,22 @@ _ID = re.compile(
     r"|sample|subject|patient|participant|respondent|specimen|row ?names?|unnamed 0( \d)?|nr|n°|#"
 )
 # These also name measurements (a UV index, nitric oxide), so their values must look like ids.
-_WEAK_ID = re.compile(rf"{_UNIT_OF_STUDY}|gene|no|num|number|index|idx|level 0|key|code|name")
+_WEAK_ID = re.compile(
+    rf"{_UNIT_OF_STUDY}|gene|no|num|number|index|idx|level 0|key|code|name|seqn?|eid"
+)
 _TIME = re.compile(r"(model )?(year|yr)|année|annee|jahr|año|ano|anno|jaar|month|day")
+# Straight after a year, these are the rest of its date, and not molybdenum or millimetres.
+_SMALLER_UNIT = re.compile(r"(?i)mo|mon|mm|mn|dy|dd|doy|hr|hh|hour|minute")
 _DATE = re.compile(r"date|datum|fecha|date ?time|time ?stamp|epoch|unix ?time")
 # A quick first test, which spares thousands of gene names the others.
 _CLUE = re.compile(
     rf"id|{_THING}|gene$|entrez|fips|unnamed|#|n[or°u]|inde|level|key|code|name|year|yr|an+[éeo]|año"
-    r"|ja[ha]r|month|day|dat[eu]|fecha|time|epoch"
+    r"|seq|yy|period|ja[ha]r|month|day|dat[eu]|fecha|time|epoch"
 )
 # Fewer rows count up by chance. A measurement, such as age, may go up by one from any start,
 # but hardly for as many rows as a long list has.
 _FEW_ROWS, _SOME_ROWS, _MANY_ROWS = 5, 20, 100
+_DATE_PART = "part of a date"
 
 
 def find_identifiers(survey: Survey) -> dict[str, str]:
@@ -46,7 +51,11 @@ def find_identifiers(survey: Survey) -> dict[str, str]:
     found = {}
     for j in numeric:
         name, column = names[j], values[:, j]
-        if has_header and name in survey.unnamed:
+        if name in survey.keys:
+            found[name] = "row names"
+        elif j and found.get(names[j - 1]) == _DATE_PART and _SMALLER_UNIT.fullmatch(name):
+            found |= {} if (column % 1 > 0).any() else {name: _DATE_PART}
+        elif has_header and name in survey.unnamed:
             if j == 0 or (j < n_leading and not (column % 1 > 0).any()):
                 found[name] = "unnamed first column"
             elif np.isnan(column).mean() > 0.5:
@@ -91,10 +100,10 @@ def _by_name(name: str, column: Floats, leading: bool) -> str | None:
     # Serial dates since 1955 are above 20,000. A "flowering date" in days is a measurement.
     if re.search(r"\b(date|timestamp)\b|^(day|month)$", words) and low > 20_000:
         return "dates"
-    if (years and re.search(r"\b(year|yr)\b", words)) or (
+    if (years and re.search(r"\b(year|yr|yy|yyyy)\b|^(time|(time )?period)$", words)) or (
         _TIME.fullmatch(words) and (words not in ("month", "day") or high <= 31)
     ):
-        return "part of a date"
+        return _DATE_PART
     # Small codes are classes, which are kept.
     code = re.search(r"(?<! of) code$", words) and high > 100
     weak = _WEAK_ID.fullmatch(words) and _looks_like_ids(seen, leading and name != "NO")

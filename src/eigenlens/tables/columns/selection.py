@@ -1,5 +1,6 @@
 """Turn the names that a user typed into columns."""
 
+import re
 import unicodedata
 from collections.abc import Sequence
 from difflib import get_close_matches
@@ -9,9 +10,11 @@ from eigenlens.errors import InputError
 from eigenlens.tables.options import Names
 from eigenlens.tables.wording import listed, quoted
 
+_DECIMAL = re.compile(r"-?\d+[.,]\d+")
+
 
 class Columns:
-    """A table's columns, found by name or by a name that differs only in case or spacing."""
+    """A table's columns, found by name or by a name that differs only in how it is written."""
 
     def __init__(self, names: Sequence[str], table: str) -> None:
         self._names, self._table = names, table
@@ -19,7 +22,7 @@ class Columns:
 
     def find(self, name: object) -> str | None:
         """Return the column that `name` means, if there is exactly one."""
-        return str(name) if str(name) in self._positions else self._loose.get(_fold(str(name)))
+        return str(name) if str(name) in self._positions else self._loose.get(fold(str(name)))
 
     def one(self, name: object, option: str) -> str:
         """Return the column that `name` means, or raise an error that suggests one."""
@@ -55,7 +58,7 @@ class Columns:
     def _loose(self) -> dict[str, str | None]:
         loose: dict[str, str | None] = {}
         for name in self._names:
-            loose[_fold(name)] = None if _fold(name) in loose else name
+            loose[fold(name)] = None if fold(name) in loose else name
         return loose
 
 
@@ -66,5 +69,8 @@ def as_list(names: Names) -> list[str]:
     return [str(names)] if isinstance(names, str | int) else [str(name) for name in names]
 
 
-def _fold(name: str) -> str:
+def fold(name: str) -> str:
+    """Return what stays of a name however it is saved: a workbook turns 400.0 into 400."""
+    if _DECIMAL.fullmatch(name):
+        return name.replace(",", ".").rstrip("0").rstrip(".")
     return " ".join(unicodedata.normalize("NFKC", name).casefold().split())

@@ -1,5 +1,6 @@
 """Decode Parquet and Arrow IPC files a slice at a time."""
 
+import json
 from collections.abc import Iterator
 from contextlib import contextmanager
 from math import ceil
@@ -26,6 +27,13 @@ def scan(path: Path, parquet: bool, root: Path | None) -> pl.LazyFrame:
     folders = path.relative_to(root).parts[:-1] if root else ()
     keys = dict(folder.split("=", 1) for folder in folders if "=" in folder)
     return frame.with_columns(pl.lit(value).alias(key) for key, value in keys.items())
+
+
+def pandas_index(path: Path) -> set[str]:
+    """Return the columns of a Parquet file that were the index of a pandas frame."""
+    described = json.loads(pl.read_parquet_metadata(path).get("pandas", "{}"))
+    # An index that only counts the rows is a description, and no column.
+    return {level for level in described.get("index_columns", ()) if isinstance(level, str)}
 
 
 def slices(frame: pl.LazyFrame, n_rows: int, name: str) -> Iterator[pl.DataFrame]:

@@ -17,6 +17,7 @@ from eigenlens.tables.part import (
     SURVEY_ROWS,
     Floats,
     Kind,
+    NoRowsError,
     Part,
     Request,
     Rows,
@@ -30,6 +31,7 @@ from eigenlens.tables.wording import quoted
 # Rows are handed on in blocks that stay in the cache while the arithmetic passes over them.
 BLOCK_CELLS = 500_000
 SURVEY_CELLS = 200_000
+_OPAQUE = ("nested values", "special type")
 
 
 def open_typed(frame: pl.DataFrame | pl.LazyFrame, name: str) -> tuple[Part, Survey]:
@@ -37,11 +39,15 @@ def open_typed(frame: pl.DataFrame | pl.LazyFrame, name: str) -> tuple[Part, Sur
     with reading(name):
         schema = frame.collect_schema()
         check_width(name, len(schema))
+        # Polars cannot show a time whose zone is a bare offset, such as +05:30.
+        zones = (getattr(dtype, "time_zone", None) or "" for dtype in schema.dtypes())
+        if offset := [j for j, zone in enumerate(zones) if zone.startswith(("+", "-"))]:
+            frame = frame.with_columns(pl.nth(offset).dt.convert_time_zone("UTC"))
         n_rows = frame.lazy().select(pl.len()).collect().item()
         n = max(SURVEY_CELLS // max(len(schema), 1), SURVEY_ROWS)
         head = first_rows(frame, n, n_rows) if isinstance(frame, pl.LazyFrame) else frame.head(n)
     if not n_rows:
-        raise InputError(f"{name} has no rows.\nGive a table with one row for each sample.")
+        raise NoRowsError(f"{name} has no rows.\nGive a table with one row for each sample.")
     part = TypedPart(name, frame, n_rows)
     kinds = [_kind(dtype) for dtype in schema.dtypes()]
     numeric = [j for j, kind in enumerate(kinds) if kind == "numbers"]
@@ -54,7 +60,8 @@ def open_typed(frame: pl.DataFrame | pl.LazyFrame, name: str) -> tuple[Part, Sur
         if kind in ("text", "dates", "true or false"):
             _survey_words(part, survey, j, head.to_series(j), has_numbers=bool(numeric))
     survey.unnamed = {name for name in survey.names if re.fullmatch(r"__index_level_\d__|", name)}
-    survey.index = "__index_level_0__" if "__index_level_0__" in survey.unnamed else None
+    readable = (name for name, kind in zip(survey.names, kinds, strict=True) if kind not in _OPAQUE)
+    survey.index = "__index_level_0__" if "__index_level_0__" in readable else None
     return part, survey
 
 
@@ -72,6 +79,12 @@ class TypedPart:
         names = list(dict.fromkeys(request.numbers + request.texts))
         # By position, as Polars takes a name like ^a.*$ for a pattern.
         positions = {name: j for j, name in enumerate(self.frame.collect_schema())}
+        schema = self.frame.collect_schema()
+        for name in (name for name in request.texts if _kind(schema[name]) in _OPAQUE):
+            raise InputError(
+                f"column {quoted(name)} has a type that cannot name or group rows.\n"
+                "Turn it into text first."
+            )
         frame = self.frame.select(pl.nth([positions[name] for name in names]))
         # Each column of each block has a cost of its own, so wide tables take more at a time.
         step, start = max(BLOCK_CELLS * min(1 + len(names) // 100, 8) // len(names), 256), 0
@@ -138,6 +151,8 @@ def _kind(dtype: pl.DataType) -> Kind:
         return "numbers"
     if dtype.is_temporal():
         return "dates"
+    if isinstance(dtype, pl.datatypes.BaseExtension):
+        return "special type"  # such as pandas's periods and intervals
     if dtype.is_nested() or dtype in (pl.Object, pl.Binary):
         return "nested values"
     return "true or false" if dtype == pl.Boolean else "text"

@@ -1,4 +1,4 @@
-"""The words with which a row says that it sums up others. Python and Polars read these alike."""
+"""The words with which a row says that it is no sample. Python and Polars read these alike."""
 
 import re
 
@@ -25,8 +25,11 @@ MAYBE_SUMMARY = (
     r"|(.*[^a-z])?(r?s\.?d|s\.?e\.?m?|c\.?v|c\.?i|[lh]sd|var|iqr|error|dev(iation)?|variation"
     r"|kurtosis|skew(ness)?|(quar|percen|quan)tile|confidence|significance)([^a-z\d].*)?)[\s:.]*"
 )
-# Laboratories put these rows between the names and the samples.
-LIMIT = r"((lower|upper|method) )?((detection|reporting) limits?|limits? of \w+|lo[dq]|mdl)\b.*"
+# Laboratories and Eurostat put these rows between the names and the samples.
+DESCRIPTION = (
+    r"((lower|upper|method) )?((detection|reporting) limits?|limits? of \w+|lo[dq]|mdl)( ?\(.*)?"
+    r"|\w+ \((labels|codes)\)"
+)
 SUBTOTAL = r"(sub[- ]?total|zwischensumme|sous-total)\b.*"
 # As in "North Total", which Excel writes, and "Mean control".
 OF_GROUP = rf".* (total|average|mean|ergebnis)|({_SUM}|mean|average) .*"

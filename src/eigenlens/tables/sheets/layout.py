@@ -11,9 +11,10 @@ import polars as pl
 from eigenlens.errors import InputError
 from eigenlens.tables.cells.grid import Form, Grid
 from eigenlens.tables.cells.kinds import column_kinds, column_units, is_unit
+from eigenlens.tables.columns.selection import fold
 from eigenlens.tables.options import ReadOptions
-from eigenlens.tables.part import Flags, distinct_names, where
-from eigenlens.tables.sheets.captions import LIMIT, is_summary, says
+from eigenlens.tables.part import Flags, NoRowsError, distinct_names, where
+from eigenlens.tables.sheets.captions import DESCRIPTION, is_summary, says
 from eigenlens.tables.sheets.closing import is_ordinary
 from eigenlens.tables.sheets.header import is_numbering, is_numeric_header, is_scale
 from eigenlens.tables.wording import listed
@@ -43,6 +44,12 @@ def find_layout(
     start = rows.first_of_data()
     if told is False:
         header = None
+    elif (
+        told is None
+        and options.names
+        and set(map(fold, grid.row(start))) >= set(map(fold, options.names))
+    ):
+        header = start  # Names that are numbers look like data, but these are a model's.
     elif told is None or told is True:
         header = rows.find_header(start, bool(told), options.transpose, place)
     elif told in grid.lines:
@@ -75,7 +82,7 @@ def find_layout(
             )
         cells = cells[:width] + [""] * (width - len(cells))
     if start == len(grid):
-        raise InputError(f"there are no data rows below the header on {place(grid.lines[top])}.")
+        raise NoRowsError(f"there are no data rows below the header on {place(grid.lines[top])}.")
     if top:
         notes.insert(0, f"Skipped the titles above {place(grid.lines[top])}.")
 
@@ -194,7 +201,7 @@ class _Rows:
             return not (
                 recurs or len(rest) == 1 or is_ordinary(rest, 0, cells[first], self.numeric)
             )
-        if says(LIMIT, cells[first]) or is_numbering(grid, i, header, self.numeric):
+        if says(DESCRIPTION, cells[first]) or is_numbering(grid, i, header, self.numeric):
             return True
         if not self.words[i]:
             # A header of several rows may end with one that only names the index.

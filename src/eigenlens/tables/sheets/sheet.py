@@ -12,7 +12,7 @@ from eigenlens.tables.cells.grid import Form, Grid
 from eigenlens.tables.cells.kinds import column_kinds, column_units
 from eigenlens.tables.cells.notation import Notation, decide_notation
 from eigenlens.tables.options import ReadOptions
-from eigenlens.tables.part import Flags, Kind, Request, Rows, Survey, frame_of, where
+from eigenlens.tables.part import Flags, Kind, NoRowsError, Request, Rows, Survey, frame_of, where
 from eigenlens.tables.sheets.captions import SUMMARY, which_say
 from eigenlens.tables.sheets.closing import without_closing_rows
 from eigenlens.tables.sheets.layout import Layout, find_layout
@@ -34,7 +34,7 @@ class Sheet:
     numeric: Flags
     notation: Notation
     notes: list[str]
-    captions: list[str]  # the columns where a row would say that it is a subtotal
+    captions: list[str]  # where a row would say that it is a subtotal; none if rows are variables
     words: set[str] = field(default_factory=set)  # the like of "Average" among the first data rows
 
     def place(self, line: int) -> str:
@@ -103,7 +103,7 @@ class GridPart:
 
     def read(self, request: Request) -> Iterator[Rows]:
         rows = self.sheet.convert(self.grid, request, done=1.0)
-        return without_sum_rows([rows], self.name, self.notes)
+        return without_sum_rows([rows], self.name, self.notes, on_top=bool(self.sheet.captions))
 
 
 def open_sheet(
@@ -112,7 +112,7 @@ def open_sheet(
     """Study the first rows of a table. A workbook has no `delimiter`."""
     head = head.keep(head.filled.any(axis=1))
     if not len(head):
-        raise InputError(f"{name} is empty.\nGive a table with one row for each sample.")
+        raise NoRowsError(f"{name} is empty.\nGive a table with one row for each sample.")
     line_word = "line" if delimiter else "row"
     layout = find_layout(head, width, options, delimiter == " ", partial(_place, line_word, name))
 
@@ -142,6 +142,7 @@ def open_sheet(
     sheet.notes += sheet.notation.describe(names, body, sheet.numeric)
     columns = list(layout.positions.values())
     padded = body.text.str.contains(r"^0[0-9]+$").to_numpy().reshape(body.form.shape).any(axis=0)
+    doubts = {} if options.decimal or delimiter == "," else sheet.notation.doubts(body)
     survey = Survey(
         names=list(layout.positions),
         kinds=[kinds[j] for j in columns],
@@ -153,6 +154,7 @@ def open_sheet(
         },
         complete=complete,
         unnamed=layout.unnamed,
+        doubts={names[j]: readings for j, readings in doubts.items()},
         notation=sheet.notation[columns],
         zero_padded={names[j] for j in where(padded)},
     )

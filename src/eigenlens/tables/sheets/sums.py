@@ -18,8 +18,10 @@ _CHANCE = 1e-5
 _CLOSING_ROWS = 6
 
 
-def without_sum_rows(blocks: Iterable[Rows], name: str, notes: list[str]) -> Iterator[Rows]:
-    """Yield the blocks, less first and last rows that sum up the rest, by whatever name."""
+def without_sum_rows(
+    blocks: Iterable[Rows], name: str, notes: list[str], on_top: bool
+) -> Iterator[Rows]:
+    """Yield the blocks, less rows at the end, or `on_top`, that sum up the rest, by any name."""
     last, first, recent = None, np.empty(0), np.empty((0, 0))
     total, counts, n_blocks = np.zeros(1), np.zeros(1), 0
     for block in (block for block in blocks if len(block.values)):
@@ -36,7 +38,7 @@ def without_sum_rows(blocks: Iterable[Rows], name: str, notes: list[str]) -> Ite
     if not keep.all():
         rows = "a row" if (~keep).sum() == 1 else f"{(~keep).sum()} rows"
         note(notes, f"Skipped {rows} at the end of {name}, for the sum or mean of the others.")
-    elif _is_sum(first, total / 2, counts - 1):
+    elif on_top and _is_sum(first, total / 2, counts - 1):
         if n_blocks > 1:
             raise InputError(
                 f"the first row of {name} is the sum of the others.\nCall it Total, or delete it."

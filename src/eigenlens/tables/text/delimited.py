@@ -84,7 +84,7 @@ class DelimitedPart:
 
     def read(self, request: Request) -> Iterator[Rows]:
         blocks = without_subtotals(self._blocks, request, self.sheet.captions, self.notes)
-        return without_sum_rows(blocks, self.name, self.notes)
+        return without_sum_rows(blocks, self.name, self.notes, on_top=bool(self.sheet.captions))
 
     def _blocks(self, request: Request) -> Iterator[Rows]:
         line, attempt = self.sheet.layout.first_line, partial(self._in_bulk, request)
