@@ -43,6 +43,7 @@ class Workload(NamedTuple):
 _TALL = (1_000_000, 50)
 WORKLOADS = {
     "csv": Workload(_TALL, ".csv", _POLARS.format("csv") + _PIPELINE, "3x, 500 MB"),
+    "csv-wider": Workload((500_000, 100), ".csv", _POLARS.format("csv") + _PIPELINE, "3x, 500 MB"),
     "parquet": Workload(_TALL, ".parquet", _POLARS.format("parquet") + _PIPELINE, "3x, 500 MB"),
     "small": Workload((300, 8), ".csv", _PANDAS + _PIPELINE, "2.5x"),
     # This peer only reads the file.

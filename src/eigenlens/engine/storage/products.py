@@ -79,7 +79,7 @@ def cross_products(
         else:
             root = beside(np.sqrt(weights[rows]), tile)
             tile = tile * root[:, None]
-        if densify and width <= slabs.NARROW and len(tile) >= 4 * slabs.SLAB_ROWS:
+        if densify and slabs.gain(tile):
             sums, products = slabs.sums(root, tile), slabs.products(tile)
         elif precision is np.float32:
             sums, products = slabs.sums(root, tile), tile.T @ tile

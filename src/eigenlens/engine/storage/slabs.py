@@ -6,10 +6,12 @@ a thin product itself. A stack of slabs avoids that in one NumPy call, up to twi
 
 import numpy as np
 
-from eigenlens.engine.storage.kinds import Array
+from eigenlens.engine.storage.kinds import Array, in_row_order
 
 #: The widest tile whose symmetric product gains from slabs, and their height.
 NARROW, SLAB_ROWS = 64, 128
+# float64 slabs in column order are repacked after all, which beyond this width outweighs the gain.
+_NARROW_BY_COLUMNS = 34
 #: The most vectors whose products gain from panels, and the width from which scores alone do.
 FEW_VECTORS, WIDE = 32, 900
 _UNPACKED_WORK = 2**19
@@ -18,6 +20,14 @@ _UNPACKED_WORK = 2**19
 _CACHED_CELLS, _FEWEST_ROWS, _MOST_ROWS = 2**18, 64, 512
 # float32 images move to float64 this often, so that rounding does not grow with the row count.
 _TILES_PER_SUM = 64
+
+
+def gain(tile: Array) -> bool:
+    """Return whether the tile's symmetric product is quicker in slabs."""
+    n_rows, width = tile.shape
+    if width > NARROW or n_rows < 4 * SLAB_ROWS:
+        return False
+    return width <= _NARROW_BY_COLUMNS or tile.itemsize == 4 or in_row_order(tile)
 
 
 def sums(weights: Array, tile: Array) -> Array:
