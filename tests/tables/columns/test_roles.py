@@ -138,6 +138,12 @@ def test_default_label_and_id(read_columns):
     assert read_columns(texts, exclude="site,who").roles.label is None
 
 
+def test_doses_beside_a_control_are_groups(read_columns):
+    assert read_columns({"dose": ["control", "5mg", "10mg", "20mg"] * 10}).roles.label == "dose"
+    with pytest.raises(InputError, match='"dose" is numeric except for "lost"'):
+        read_columns({"dose": ["5mg", "10mg"] * 19 + ["lost"] * 2})
+
+
 def test_class_codes_are_kept_with_a_hint(read_columns):
     result = read_columns({"cultivar": SHUFFLED % 3})
     assert "cultivar" in result.names

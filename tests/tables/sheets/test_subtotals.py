@@ -85,3 +85,21 @@ def test_a_total_among_transposed_variables_is_one_of_them(read_text):
     names = ["cash", "stock", "Total assets", "debt", "staff"]
     result = read_text("item,p,q,r\n" + "".join(map(line, names, rows)), transpose=True)
     assert result.names == names
+
+
+@pytest.mark.parametrize(
+    "rows",
+    [
+        [[5, 5], [0, 0], [0, 0], [0, 0], [0, 0], [0, 0], [5, 5], [0, 0]],
+        [[1, -2], [-1, 3], [3, 0], [-2, -1], [1, 2], [2, 2], [-3, 1]],
+    ],
+)
+def test_small_numbers_that_add_up_by_chance_are_data(rows, read_text):
+    assert_array_equal(read_text("name,a,b\n" + "".join(line("x", r) for r in rows)).values, rows)
+
+
+def test_rows_that_were_filled_with_the_means_are_data(read_text):
+    means = X.mean(axis=0).round(2)
+    rows = np.r_[X, [means], [means]]
+    content = "name,a,b,c\n" + "".join(line("x", row) for row in np.insert(rows, 113, means, 0))
+    assert len(read_text(content).values) == len(X) + 3

@@ -11,6 +11,7 @@ from eigenlens.tables.part import Flags, Kind, where
 
 # More groups than this cannot be told apart in a picture.
 _MOST_GROUPS = 30
+_MOST_DOSES = 10
 TRUTH = {"true": 1.0, "yes": 1.0, "false": 0.0, "no": 0.0}
 _DATE = (
     r"(?i)^(\d{1,4}[-/.]\d{1,2}[-/.]\d{1,4}|\d{4}[-/]\d\d$|\d{1,2}:\d\d"
@@ -51,6 +52,11 @@ def column_kinds(grid: Grid, units: NDArray[np.object_]) -> list[Kind]:
         varied = len(np.unique(grid.value[number[:, j], j])) > max(words.n_unique(), 2)
         marked = words.filter(words.str.contains(_MARKED_NUMBER)).n_unique() > len(words) / 2
         kinds[j] = "numbers" if varied or marked else _kind_of_words(words)
+    # "control" among "5 mg" and "10 mg" names a group, as they do, if it recurs as much.
+    for j in where((units != "") & (n_words > 1)):
+        sizes = grid.column(j).filter(number[:, j] | word[:, j]).unique_counts().to_numpy()
+        if len(sizes) <= _MOST_DOSES and sizes.min() >= max(sizes.max() / 3, 2):
+            kinds[j] = "text"
     return kinds
 
 

@@ -1,4 +1,4 @@
-"""Recognise rows of sums or means by its values alone."""
+"""Recognise rows of sums or means by their values alone."""
 
 from collections.abc import Iterable, Iterator
 
@@ -14,6 +14,8 @@ _SUM_TOLERANCE = 5e-4
 ENOUGH_ROWS = 8
 # A row is taken for the mean of the others if chance would give it less often than this.
 _CHANCE = 1e-5
+# Fewer rows than the first, or numbers up to the second, are often a sum by chance.
+_FEWEST_ADDED, _SMALL = 5, 20
 # Room for a sum, a mean, a spread, the extremes and a count.
 _CLOSING_ROWS = 6
 
@@ -31,14 +33,14 @@ def without_sum_rows(
             yield last
         sums, filled = column_sums(block.values)
         last, total, counts, n_blocks = block, total + sums, counts + filled, n_blocks + 1
-        recent = block.values if len(block.values) > ENOUGH_ROWS else recent
+        recent = block.values if n_blocks == 1 or len(block.values) > ENOUGH_ROWS else recent
     if last is None:
         return
     keep = ~_closing(last.values, total, counts, recent)
     if not keep.all():
         rows = "a row" if (~keep).sum() == 1 else f"{(~keep).sum()} rows"
         note(notes, f"Skipped {rows} at the end of {name}, for the sum or mean of the others.")
-    elif on_top and _is_sum(first, total / 2, counts - 1):
+    elif on_top and _is_sum(first, total / 2, recent[1:]):
         if n_blocks > 1:
             raise InputError(
                 f"the first row of {name} is the sum of the others.\nCall it Total, or delete it."
@@ -55,11 +57,11 @@ def _closing(values: Floats, total: Floats, counts: Floats, recent: Floats) -> F
     sums, filled = column_sums(values[start:])
     total, counts = total - sums, counts - filled
     for i, row in enumerate(values[start:], start):
-        others = recent[:i] if recent is values else recent
-        if len(others) >= ENOUGH_ROWS and _is_mean(row, total / counts, others[-1000:]):
+        others = (recent[:i] if recent is values else recent)[-1000:]
+        if len(others) >= ENOUGH_ROWS and _is_mean(row, total / counts, others):
             flags[i:] = True
             break
-        flags[i] = _is_sum(row, total, counts)
+        flags[i] = _is_sum(row, total, others)
         if not flags[i]:
             total, counts = total + np.nan_to_num(row), counts + ~np.isnan(row)
     return flags
@@ -77,19 +79,22 @@ def column_sums(values: Floats) -> tuple[Floats, Floats]:
 
 
 @np.errstate(all="ignore")
-def _is_sum(row: Floats, sums: Floats, counts: Floats) -> bool:
-    # Among a few small whole numbers, a row can be the sum of the others by chance.
-    if counts.max(initial=0) < 5:
+def _is_sum(row: Floats, sums: Floats, others: Floats) -> bool:
+    """Return whether `row` is the sums, in a way that `others`, some of the rows, make unlikely."""
+    close = np.isclose(sums, row, rtol=_SUM_TOLERANCE, atol=0)
+    if len(others) < _FEWEST_ADDED or not (close | np.isnan(row)).all():
         return False
-    telling = ~np.isnan(row) & ((row != 0) | (sums != 0))
-    matches = np.isclose(sums, row, rtol=_SUM_TOLERANCE, atol=0)[telling]
-    return bool(len(matches) >= 2 and matches.all() and np.abs(row[telling]).max() > 1)
+    # Small whole numbers add up by chance, and so does a rare answer that is given twice.
+    dwarfs = np.abs(row) > 2 * np.fmax.reduce(np.abs(others))
+    precise = ((row % 1 > 0) | (np.abs(row) > _SMALL)) & ~(others == row).any(axis=0)
+    return bool((close & (dwarfs | precise)).sum() >= 2)
 
 
 def _is_mean(row: Floats, means: Floats, others: Floats) -> bool:
     """Return whether `row` is the means as rounded, and too precisely so for chance."""
     step = last_place(row)
-    if (np.abs(row - means) > 0.501 * step).any():
+    # Where it recurs, someone has filled empty rows with the means.
+    if (np.abs(row - means) > 0.501 * step).any() or (others == row).all(axis=1).any():
         return False
     low, high = np.fmin.reduce(others), np.fmax.reduce(others)
     # The middle answer to every question is data, and so is the centre point of a design.
