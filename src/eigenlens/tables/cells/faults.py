@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 
 from eigenlens.errors import InputError
-from eigenlens.tables.cells.grid import DASHES, Form, Grid
+from eigenlens.tables.cells.grid import DASHES, UNCALCULATED, Form, Grid
 from eigenlens.tables.part import Flags, Floats, Request
 from eigenlens.tables.wording import quoted, shell_word
 
@@ -24,6 +24,11 @@ def check_cells(
     name, at, form = request.numbers[j], place(grid.lines[i]), grid.form[i, columns[j]]
     cell = quoted(grid.row(i)[columns[j]])
     otherwise = _otherwise(name, request)
+    if grid.row(i)[columns[j]] == UNCALCULATED:
+        raise InputError(
+            f"column {quoted(name)} has a formula on {at} whose result was not saved.\n"
+            f"Recalculate and save the workbook in a spreadsheet program{otherwise}."
+        )
     if np.isinf(grid.value[i, columns[j]]):
         raise _infinite_value(name, at, otherwise)
     if form >= Form.EITHER_POINT and (grid.unit[:, columns[j]] == grid.unit[i, columns[j]]).all():

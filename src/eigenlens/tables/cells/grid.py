@@ -27,6 +27,8 @@ MISSING += [
     "#n/d",
     "#n/b",
 ]
+# The text of a formula whose result was not saved.
+UNCALCULATED = "=?"
 DASHES = ["-", "--", "---", "–", "—"]
 CURRENCY = r"[A-Z]{0,2}\p{Sc}|USD|EUR|GBP|CHF|JPY|CNY|INR|CAD|AUD|SEK|NOK|DKK|PLN|Rs\.?|kr\.?"
 UNIT = (

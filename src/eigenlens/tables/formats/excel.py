@@ -1,7 +1,5 @@
 """Workbooks: choose the sheet that holds the table, and read its cells exactly."""
 
-import fnmatch
-import re
 import zipfile
 import zlib
 from dataclasses import replace
@@ -11,23 +9,21 @@ from typing import Literal
 import fastexcel
 import numpy as np
 import polars as pl
+from numpy.typing import NDArray
 
 from eigenlens.errors import InputError
-from eigenlens.memory import fits_in_memory, require_memory
-from eigenlens.tables.cells.grid import Form, Grid
+from eigenlens.tables.cells.grid import UNCALCULATED, Form, Grid
+from eigenlens.tables.formats.xlsx import check_size, uncalculated_cells
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Part, Survey
 from eigenlens.tables.sheets.sheet import GridPart, open_sheet
 from eigenlens.tables.wording import listed, quoted
 
-# The peak on a sheet of a million numbers.
-_BYTES_PER_CELL = 170
-
 
 def open_workbook(path: Path, name: str, options: ReadOptions) -> tuple[Part, Survey]:
     """Read the chosen sheet, or else the visible one with the most numbers."""
     try:
-        _check_size(path, name)
+        check_size(path, name)
         book = fastexcel.read_excel(path.read_bytes())
         titles = book.sheet_names
         if options.sheet is not None:
@@ -39,6 +35,8 @@ def open_workbook(path: Path, name: str, options: ReadOptions) -> tuple[Part, Su
         counts = {title: int(grid.numbers.sum()) for title, grid in grids.items()}
         title = max(counts, key=counts.__getitem__)
         grid = _with_exact_numbers(book, title, grids[title])
+        if cells := uncalculated_cells(path, book.sheet_names.index(title)):
+            grid = _with_uncalculated(grid, np.array(cells) - (0, _first_column(book, title)))
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{name} is not a workbook that can be read: {str(error).splitlines()[0]}.\n"
@@ -49,29 +47,6 @@ def open_workbook(path: Path, name: str, options: ReadOptions) -> tuple[Part, Su
     hint = f" {listed(others)} also held numbers: choose with --sheet." if others else ""
     sheet.notes.insert(0, f"Read sheet {quoted(title)} of {name}.{hint}")
     return GridPart(name, sheet.notes, sheet, body), survey
-
-
-def _check_size(path: Path, name: str) -> None:
-    """Refuse a sheet too large to hold, if only for one far cell: fastexcel would abort."""
-    if not zipfile.is_zipfile(path):
-        return
-    remedy = "Delete the cells far outside the table, or save the table as .csv."
-    with zipfile.ZipFile(path) as book:
-        require_memory(sum(item.file_size for item in book.infolist()), f"Reading {name}", remedy)
-        for item in fnmatch.filter(book.namelist(), "xl/worksheets/*.xml"):
-            with book.open(item) as sheet:
-                declared = re.findall(rb'dimension ref="\w+:([A-Z]+)(\d+)', sheet.read(4096))
-            # The declared size counts cells that are only formatted, so it is no reason to refuse.
-            if not fits_in_memory(_bytes_needed(declared)):
-                filled = re.findall(rb'<c r="([A-Z]+)(\d+)"[^>/]*>', book.read(item))
-                require_memory(_bytes_needed(filled), f"Reading {name}", remedy)
-
-
-def _bytes_needed(cells: list[tuple[bytes, bytes]]) -> int:
-    """Return the memory for a sheet that reaches cells such as (b"AB", b"12")."""
-    letters = max((column for column, _ in cells), key=lambda c: (len(c), c), default=b"")
-    width = sum((letter - 64) * 26**place for place, letter in enumerate(reversed(letters)))
-    return int(_BYTES_PER_CELL * width * max((int(row) for _, row in cells), default=0))
 
 
 def _find_sheet(wanted: str | int, titles: list[str], name: str) -> str:
@@ -108,6 +83,20 @@ def _with_exact_numbers(book: fastexcel.ExcelReader, title: str, grid: Grid) -> 
         value=np.where(stored, exact, grid.value),
         form=np.where(stored, np.int8(Form.WHOLE), grid.form),
     )
+
+
+def _with_uncalculated(grid: Grid, cells: NDArray[np.intp]) -> Grid:
+    """Make formulas unusable numbers, so that they are refused only where they are measured."""
+    inside = ((cells >= 0) & (cells < grid.value.shape)).all(axis=1)
+    at = np.ravel_multi_index(tuple(cells[inside].T), grid.value.shape)
+    value, form = grid.value.copy(), grid.form.copy()
+    value.flat[at], form.flat[at] = np.inf, Form.WHOLE
+    return replace(grid, text=grid.text.clone().scatter(at, UNCALCULATED), value=value, form=form)
+
+
+def _first_column(book: fastexcel.ExcelReader, title: str) -> int:
+    """Return how many empty columns fastexcel leaves out on the left."""
+    return _load(book, title, "string").selected_columns[0].absolute_index
 
 
 def _load(
