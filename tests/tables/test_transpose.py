@@ -5,6 +5,8 @@ import polars as pl
 import pytest
 from numpy.testing import assert_array_equal
 
+from eigenlens import InputError
+
 _rng = np.random.default_rng(0)
 COUNTS = _rng.poisson(40, (30, 4))
 GENES = [f"G{i}" for i in range(30)]
@@ -51,3 +53,43 @@ def test_a_first_variable_may_be_the_sum_of_the_others(read_text):
     sums = "\t".join(map(str, COUNTS.sum(axis=0)))
     result = read_text(table().replace("\n", f"\nreads\t{sums}\n", 1), transpose=True)
     assert result.names == ["reads", *GENES]
+
+
+SPECTRA = _rng.random((4, 30)).round(4)
+PAIR_HEADERS = ["A,,B,,C,,D,,\n" + "Wavelength (nm),Abs," * 4, "x,A,x,B,x,C,x,D,"]
+
+
+def in_pairs(header, offsets):
+    axes = 800 - np.arange(30) + np.array(offsets)[:, None]
+    rows = np.stack([axes, SPECTRA], axis=1).reshape(8, 30).T
+    return header + "\n" + "".join(",".join(map(str, row)) + ",\n" for row in rows)
+
+
+@pytest.mark.parametrize("header", PAIR_HEADERS)
+def test_an_axis_beside_each_spectrum_is_no_sample(header, read_text, any_route):
+    result = read_text(in_pairs(header, [0, 0.004, -0.003, 0]), transpose=True)
+    assert_array_equal(result.values, SPECTRA)
+    assert result.extras["sample"].to_list() == list("ABCD")
+    assert result.names[:2] == ["800.0", "799.0"]
+    assert "come in pairs" in result.notes
+    assert "did not become" not in result.notes
+
+
+@pytest.mark.parametrize("header", PAIR_HEADERS)
+def test_spectra_on_different_axes_are_refused(header, read_text):
+    with pytest.raises(InputError, match="an axis of its own"):
+        read_text(in_pairs(header, [0, 0, 100, 0]), transpose=True)
+
+
+def test_samples_that_grow_evenly_are_not_axes(read_text):
+    growth = np.arange(30)[:, None] * [1, 2.5, 3.5, 0.25] + [0, 1, 2, 3]
+    result = read_text(pl.DataFrame(growth, schema=list("tABC")).write_csv(), transpose=True)
+    assert_array_equal(result.values, growth.T[1:])
+
+
+def test_an_axis_is_known_below_a_row_of_groups(read_text):
+    content = pl.DataFrame({"nm": 400.5 + np.arange(30)} | dict(zip("ABCD", SPECTRA, strict=True)))
+    content = content.write_csv().replace("\n", "\ngroup,ill,ill,well,well\n", 1)
+    result = read_text(content, transpose=True)
+    assert_array_equal(result.values, SPECTRA)
+    assert result.roles.label == "group"

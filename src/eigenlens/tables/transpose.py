@@ -37,6 +37,8 @@ _COUNTER = re.compile(
     r"__(no_feature|ambiguous|too_low_aQual|not_aligned|alignment_not_unique)"
     r"|N_(unmapped|multimapping|noFeature|ambiguous)"
 )
+# Fewer values fall in order by chance.
+_FEWEST_STEPS = 8
 
 
 def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, Survey, RoleOptions]:
@@ -52,7 +54,8 @@ def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, S
     namer = chosen_id or _naming_column(survey)
     kinds = zip(survey.names, survey.kinds, strict=True)
     samples = [name for name, kind in kinds if kind == "numbers" and name not in {namer, *left_out}]
-    annotations = _annotations(survey, namer, samples)
+    pairs = _paired_axes(survey, namer, part.name)
+    annotations = {*pairs.values(), *_annotations(survey, namer, samples)}
     samples = [name for name in samples if name not in annotations]
     while samples and is_summary(samples[-1]):
         samples.pop()
@@ -77,9 +80,14 @@ def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, S
     labels = [row[position[namer]] if namer else "" for row in text_rows]
     names = distinct_names([*given, *labels, "sample"])
     cells = [pl.Series([row[position[name]] or None for name in samples]) for row in text_rows]
-    texts = dict(zip(names[len(given) :], [*cells, pl.Series(samples)], strict=True))
+    # The name of a pair may stand above its first column alone.
+    ids = [pairs.get(name, name) if name in survey.unnamed else name for name in samples]
+    texts = dict(zip(names[len(given) :], [*cells, pl.Series(ids)], strict=True))
     notes = [*part.notes, f"Transposed: {len(samples):,} columns became the rows."]
-    if ignored := sorted(set(survey.names) - {namer, *samples}, key=position.__getitem__):
+    if pairs:
+        notes.append("The columns come in pairs, each of the same axis and one sample.")
+    used = {namer, *samples, *pairs.values()}
+    if ignored := [name for name in survey.names if name not in used]:
         notes.append(f"{listed(ignored)} did not become a row.")
 
     if counters := [name for name in names if _COUNTER.fullmatch(name)]:
@@ -120,16 +128,47 @@ def _annotations(survey: Survey, namer: str | None, numeric: list[str]) -> set[s
     return found if len(numeric) - len(found) >= 2 else set()
 
 
+def _paired_axes(survey: Survey, namer: str | None, table: str) -> dict[str, str]:
+    """Return the axis left of each sample, if each has its own, as spectrometers write them."""
+    numeric = [j for j, kind in enumerate(survey.kinds) if kind == "numbers"]
+    names = [survey.names[j] for j in numeric]
+    if len(names) < 4 or len(names) % 2 or names[0] != namer:
+        return {}
+    axes = survey.values[:, numeric[::2]].T
+    if not all(_is_even(_steps(axis)) for axis in axes):
+        return {}
+    # Each scan records the wavelengths that it reached, which differ a little.
+    if not (np.abs(axes - axes[0]) >= np.abs(_steps(axes[0])).min() / 2).any():
+        return dict(zip(names[1::2], names[::2], strict=True))
+    if survey.unnamed == set(names[1::2]) or names[2] == f"{names[0]}_2":
+        raise InputError(
+            f"each sample of {table} has an axis of its own, and they differ.\n"
+            "Resample them to one axis, or leave out those that differ."
+        )
+    return {}
+
+
+def _steps(column: Floats) -> Floats:
+    return np.diff(column[~np.isnan(column)])
+
+
+def _is_ordered(steps: Floats) -> bool:
+    return len(steps) >= _FEWEST_STEPS and bool((steps > 0).all() or (steps < 0).all())
+
+
+def _is_even(steps: Floats) -> bool:
+    return _is_ordered(steps) and bool(np.abs(steps).max() < 3 * np.abs(steps).min())
+
+
 def _naming_column(survey: Survey) -> str | None:
     """Return the column that names the variables: the first, if it is no sample."""
     if survey.bare or survey.index:
         return survey.index
-    first, steps = survey.names[0], np.diff(survey.values[:, 0])
+    first, steps = survey.names[0], _steps(survey.values[:, 0])
     # Wavelengths and times are in order. So is the sample that a table was sorted by, but it
     # goes in uneven steps, and is named like the next.
-    ordered = len(steps) >= 8 and bool((steps > 0).all() or (steps < 0).all())
-    if ordered and len({name.rstrip(digits) for name in survey.names[:2]}) == 1:
-        ordered = np.abs(steps).max() < 3 * np.abs(steps).min()
+    alike = len({name.rstrip(digits) for name in survey.names[:2]}) == 1
+    ordered = _is_even(steps) if alike else _is_ordered(steps)
     if survey.kinds[0] != "numbers" or ordered or first in find_identifiers(survey):
         return first
     return next(

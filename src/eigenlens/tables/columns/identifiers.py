@@ -19,13 +19,11 @@ _QUANTITY = r"(count|score|ratio|rate|time|length|size|mm|cm)\b"
 _NUMBERED_THING = re.compile(rf"({_THING}) ?(id|code|(code )?number|num|no|nr|#)")
 _ID = re.compile(
     rf"(.* )?(id|uid|uuid|identifier)|id (?!{_QUANTITY}).*|(cust|emp|subj|object|gene)id"
-    rf"|{_NUMBERED_THING.pattern}|(s|sl|sr|roll) no|entrez.*|zip|fips"
+    rf"|{_NUMBERED_THING.pattern}|(s|sl|sr|roll) no|entrez.*|zip|fips|seqn|eid"
     r"|sample|subject|patient|participant|respondent|specimen|row ?names?|unnamed 0( \d)?|nr|n°|#"
 )
 # These also name measurements (a UV index, nitric oxide), so their values must look like ids.
-_WEAK_ID = re.compile(
-    rf"{_UNIT_OF_STUDY}|gene|no|num|number|index|idx|level 0|key|code|name|seqn?|eid"
-)
+_WEAK_ID = re.compile(rf"{_UNIT_OF_STUDY}|gene|no|num|number|index|idx|level 0|key|code|name|seq")
 _TIME = re.compile(r"(model )?(year|yr)|année|annee|jahr|año|ano|anno|jaar|month|day")
 # Straight after a year, these are the rest of its date, and not molybdenum or millimetres.
 _SMALLER_UNIT = re.compile(r"(?i)mo|mon|mm|mn|dy|dd|doy|hr|hh|hour|minute")
