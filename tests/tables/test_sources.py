@@ -334,8 +334,14 @@ def test_a_far_cell_is_refused_but_far_formatting_is_not(tmp_path, read):
 )
 def test_an_index_that_pandas_stored_is_not_measured(index, tmp_path, read):
     values = np.random.default_rng(0).normal(size=(6, 2))
-    pd.DataFrame(values, index, ["a", "b"]).to_parquet(tmp_path / "d.parquet")
-    assert_array_equal(read(tmp_path / "d.parquet").values, values)
+    frame = pd.DataFrame(values, index, ["a", "b"])
+    frame.to_parquet(tmp_path / "d.parquet")
+    frame.to_feather(tmp_path / "d.feather")
+    table = pa.table(frame)
+    with pa.ipc.new_stream(tmp_path / "d.arrows", table.schema) as stream:
+        stream.write(table)
+    for name in ("d.parquet", "d.feather", "d.arrows"):
+        assert_array_equal(read(tmp_path / name).values, values)
 
 
 def test_a_column_of_a_special_type_is_set_aside(tmp_path, read):

@@ -141,13 +141,14 @@ def _open_file(
         raise InputError(f"{name} is not a workbook.\nLeave out --sheet.")
     if magic.startswith(b"\x93NUMPY"):
         return open_array(path, name)
-    if magic.startswith(_ARROW_STREAM):
-        with reading(name), path.open("rb") as file:
-            return open_typed(pl.read_ipc_stream(file), name)
     # A text file may well begin with a column called PAR1.
     parquet = magic.startswith(b"PAR1") and magic[4:5] not in b"\t\r\n ,;|_.0123456789"
-    if parquet or magic.startswith(b"ARROW1\0"):
+    if magic.startswith(_ARROW_STREAM):
+        with reading(name), path.open("rb") as file:
+            part, survey = open_typed(pl.read_ipc_stream(file), name)
+    elif parquet or magic.startswith(b"ARROW1\0"):
         part, survey = open_typed(scan(path, parquet, root), name)
-        survey.keys = pandas_index(path) if parquet else set()
-        return part, survey
-    return open_delimited(path, name, options)
+    else:
+        return open_delimited(path, name, options)
+    survey.keys = pandas_index(path, parquet)
+    return part, survey

@@ -29,11 +29,20 @@ def scan(path: Path, parquet: bool, root: Path | None) -> pl.LazyFrame:
     return frame.with_columns(pl.lit(value).alias(key) for key, value in keys.items())
 
 
-def pandas_index(path: Path) -> set[str]:
-    """Return the columns of a Parquet file that were the index of a pandas frame."""
-    described = json.loads(pl.read_parquet_metadata(path).get("pandas", "{}"))
+def pandas_index(path: Path, parquet: bool) -> set[str]:
+    """Return the columns of a Parquet or Arrow file that were the index of a pandas frame."""
+    text = pl.read_parquet_metadata(path).get("pandas", "") if parquet else _arrow_schema(path)
+    _, found, rest = text.partition('"index_columns":')
+    levels = json.JSONDecoder().raw_decode(rest.lstrip())[0] if found else ()
     # An index that only counts the rows is a description, and no column.
-    return {level for level in described.get("index_columns", ()) if isinstance(level, str)}
+    return {level for level in levels if isinstance(level, str)}
+
+
+def _arrow_schema(path: Path) -> str:
+    """Return an Arrow file's first message, for its metadata, which Polars does not give."""
+    with path.open("rb") as file:
+        file.seek(12 if file.read(6) == b"ARROW1" else 4)
+        return file.read(int.from_bytes(file.read(4), "little")).decode(errors="replace")
 
 
 def slices(frame: pl.LazyFrame, n_rows: int, name: str) -> Iterator[pl.DataFrame]:
