@@ -16,22 +16,40 @@ _THING = (
 )
 _QUANTITY = r"(count|score|ratio|rate|time|length|size|mm|cm)\b"
 # Each pattern sees a name as lower-case words, so that "SampleID" is "sample id".
-_NUMBERED_THING = re.compile(rf"({_THING}) ?(id|code|(code )?number|num|no|nr|#)")
+_NUMBERED_THING = re.compile(rf"({_THING}|pat) ?(id|code|(code )?number|num|no|nr|#)")
+# "Número de" and "n° de" are not among these, since they also count things.
+_FOREIGN_ID = (
+    r"identifiant|identificador|kennung|(.* )?\w*nummer|numéro( .*)?|matricule|plz|postleitzahl"
+    r"|(lfd|laufende|proben|patienten|kunden|artikel|labor|versuchs) ?nr"
+    r"|(n°|code|c[oó]digo)( de| du)? (d')?([ée]chantillon|patient|client|commune|insee|postal)"
+)
 _ID = re.compile(
     rf"(.* )?(id|uid|uuid|identifier)|id (?!{_QUANTITY}).*|(cust|emp|subj|object|gene)id"
     rf"|{_NUMBERED_THING.pattern}|(s|sl|sr|roll) no|entrez.*|zip|fips|seqn|eid"
     r"|sample|subject|patient|participant|respondent|specimen|row ?names?|unnamed 0( \d)?|nr|n°|#"
+    rf"|{_FOREIGN_ID}"
 )
 # These also name measurements (a UV index, nitric oxide), so their values must look like ids.
-_WEAK_ID = re.compile(rf"{_UNIT_OF_STUDY}|gene|no|num|number|index|idx|level 0|key|code|name|seq")
+_WEAK_ID = re.compile(
+    rf"{_UNIT_OF_STUDY}|gene|no|num|number|index|idx|level 0|key|code|name|seq|.* nr|n[°º].*"
+    r"|n[uú]mero|c[oó]digo|probe|[ée]chantillon|muestra|amostra|campione"
+)
 _TIME = re.compile(r"(model )?(year|yr)|année|annee|jahr|año|ano|anno|jaar|month|day")
-# Straight after a year, these are the rest of its date, and not molybdenum or millimetres.
-_SMALLER_UNIT = re.compile(r"(?i)mo|mon|mm|mn|dy|dd|doy|hr|hh|hour|minute")
+# The name of a part of a date, that of the next column, and the most that this one can hold.
+# Anywhere else, or with larger values, Mn is manganese and HR a heart rate.
+_NEXT_PARTS = [
+    (r"(?!d|h|mo).* (mo|mon|mm|mn)", 12),
+    (r".* (dy|dd|doy)", 366),
+    (r"d.* (hr|hh)", 24),
+    (r".* hour", 2400),
+    (r"h.* (mm|mn|minute)", 60),
+]
 _DATE = re.compile(r"date|datum|fecha|date ?time|time ?stamp|epoch|unix ?time")
 # A quick first test, which spares thousands of gene names the others.
 _CLUE = re.compile(
-    rf"id|{_THING}|gene$|entrez|fips|unnamed|#|n[or°u]|inde|level|key|code|name|year|yr|an+[éeo]|año"
+    rf"id|{_THING}|gene$|entrez|fips|unnamed|#|n[or°ºuú]|inde|level|key|code|name|year|yr|an+[éeo]|año"
     r"|seq|yy|period|ja[ha]r|month|day|dat[eu]|fecha|time|epoch"
+    r"|kennung|matricule|plz|digo|probe|chantillon|muestra|amostra|campione"
 )
 # Fewer rows count up by chance. A measurement, such as age, may go up by one from any start,
 # but hardly for as many rows as a long list has.
@@ -51,8 +69,8 @@ def find_identifiers(survey: Survey) -> dict[str, str]:
         name, column = names[j], values[:, j]
         if name in survey.keys:
             found[name] = "row names"
-        elif j and found.get(names[j - 1]) == _DATE_PART and _SMALLER_UNIT.fullmatch(name):
-            found |= {} if (column % 1 > 0).any() else {name: _DATE_PART}
+        elif j and found.get(names[j - 1]) == _DATE_PART and _is_next_part(survey, j):
+            found[name] = _DATE_PART
         elif has_header and name in survey.unnamed:
             if j == 0 or (j < n_leading and not (column % 1 > 0).any()):
                 found[name] = "unnamed first column"
@@ -81,6 +99,12 @@ def is_id_name(name: str) -> bool:
     return bool(_ID.fullmatch(_words(name)))
 
 
+def _is_next_part(survey: Survey, j: int) -> bool:
+    names, column = " ".join(survey.names[j - 1 : j + 1]).lower(), survey.values[:, j]
+    limits = (most for pattern, most in _NEXT_PARTS if re.fullmatch(pattern, names))
+    return any(not ((column > most) | (column % 1 > 0)).any() for most in limits)
+
+
 def _by_name(name: str, column: Floats, leading: bool) -> str | None:
     words, seen = _words(name), column[np.isfinite(column)]
     if not len(seen):
@@ -105,7 +129,8 @@ def _by_name(name: str, column: Floats, leading: bool) -> str | None:
     # Small codes are classes, which are kept.
     code = re.search(r"(?<! of) code$", words) and high > 100
     weak = _WEAK_ID.fullmatch(words) and _looks_like_ids(seen, leading and name != "NO")
-    return "identifier" if code or weak or name == "No." or _ID.fullmatch(words) else None
+    named = name == "No." or words.endswith(" name") or _ID.fullmatch(words)
+    return "identifier" if code or weak or named else None
 
 
 def _words(name: str) -> str:
