@@ -18,6 +18,17 @@ def table(first="gene", samples="ABCD", **annotations):
     return pl.DataFrame({first: GENES} | annotations | counts).write_csv(separator="\t")
 
 
+def closed(**statistics):
+    return (
+        table()
+        .replace("\n", "\t{}\n")
+        .format(
+            "\t".join(statistics),
+            *("\t".join(map(str, row)) for row in zip(*statistics.values(), strict=True)),
+        )
+    )
+
+
 @pytest.mark.parametrize(
     "content",
     [
@@ -25,6 +36,14 @@ def table(first="gene", samples="ABCD", **annotations):
         table("target_id", eff_length=PLACES / 7),
         table("Hugo_Symbol", Entrez_Gene_Id=PLACES),
         table("compound", **{"row m/z": PLACES / 1000, "RT [min]": PLACES / 70_000}),
+        table("ensembl_gene_id", Length=PLACES % 5000),
+        table("name", mzmed=PLACES / 1000, rtmed=PLACES / 70_000),
+        table("name", **{"Average Mz": PLACES / 1000, "Average Rt(min)": PLACES / 70_000}),
+        table("Compound", Mass=PLACES / 1000),
+        table(baseMean=COUNTS.mean(axis=1), log2FoldChange=PLACES / 1e6, padj=PLACES / 1e7),
+        closed(Mean=COUNTS.mean(axis=1), SD=COUNTS.std(axis=1)),
+        closed(Min=COUNTS.min(axis=1), Max=COUNTS.max(axis=1)),
+        closed(All=COUNTS.sum(axis=1)),
         table() + "__no_feature\t90000\t80000\t70000\t99000\n__ambiguous\t900\t800\t700\t990\n",
         table().replace("\n", "\nN_unmapped\t9000\t8000\t7000\t9900\n", 1),
     ],
@@ -42,11 +61,34 @@ def test_what_describes_the_genes_is_neither_sample_nor_gene(content, read_text)
         ["ID 1", "ID 2", "ID 3", "ID 4"],
         ["blank", "sample", "standard", "spike"],
         ["length", "width", "height", "mass"],
+        ["RT_1", "RT_2", "Cold_1", "Cold_2"],
+        ["Ann", "Bob", "Eve", "Max"],
+        ["AML", "CLL", "CML", "ALL"],
     ],
 )
 def test_samples_may_sound_like_something_else(samples, read_text):
     result = read_text(table("item", samples), transpose=True)
     assert result.extras["sample"].to_list() == samples
+
+
+@pytest.mark.parametrize(
+    "samples",
+    [["RT", "37C", "42C", "4C", "16C"], ["neg", "pos", "A", "B", "C"], [*"ABC", "ID_1", "ID_2"]],
+)
+def test_samples_are_known_by_their_likeness(samples, read_text, any_route):
+    rng = np.random.default_rng(1)
+    counts = rng.poisson(rng.lognormal(4, 2, (300, 1)) * rng.lognormal(0, 0.4, (300, 5)))
+    genes = {"": [f"G{i}" for i in range(300)], "Length": rng.integers(200, 9000, 300)}
+    content = pl.DataFrame(genes | dict(zip(samples, counts.T, strict=True))).write_csv()
+    result = read_text(content, transpose=True)
+    assert result.extras["sample"].to_list() == samples
+    assert_array_equal(result.values, counts.T)
+
+
+def test_one_new_sample_beside_its_annotations(read_text):
+    genes = {"Geneid": GENES, "Start": PLACES, "Length": PLACES % 5000, "A": COUNTS[:, 0]}
+    result = read_text(pl.DataFrame(genes).write_csv(), transpose=True)
+    assert_array_equal(result.values, COUNTS.T[:1])
 
 
 def test_a_first_variable_may_be_the_sum_of_the_others(read_text):

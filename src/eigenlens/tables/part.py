@@ -39,6 +39,8 @@ class Survey:
     texts: dict[str, pl.Series]  # the filled cells of the columns that are not numbers
     complete: bool  # these are all of the rows
     unnamed: set[str] = field(default_factory=set)  # columns whose names we made up
+    repeated: dict[str, str] = field(default_factory=dict)  # names we changed, and what they were
+    beside: set[str] = field(default_factory=set)  # the columns of a second table on the right
     zero_padded: set[str] = field(default_factory=set)
     index: str | None = None  # the column that names the rows, where the input says which
     keys: set[str] = field(default_factory=set)  # the columns that pandas stored as its index

@@ -42,6 +42,14 @@ def read_columns(request, read, read_text):
                 "Entrez",
                 "Element Code",
                 "Area Code (M49)",
+                "Sample name",
+                "Probennummer",
+                "Proben-Nr.",
+                "Lfd. Nr.",
+                "Numéro",
+                "N° échantillon",
+                "Identifiant",
+                "Code commune",
             ]
         ],
         ("Sample code number", SHUFFLED // 50),
@@ -94,6 +102,10 @@ def test_these_are_not_measurements(name, values, read_columns):
         "area",
         "time",
         "case",
+        "Número de hojas",
+        "N° de hojas",
+        "seed nr",
+        "code size",
     ],
 )
 def test_these_are_measurements(name, read_columns):
@@ -119,6 +131,24 @@ def test_the_rest_of_a_date_follows_its_year(read_columns):
     date = {"YEAR": 2000 + SHUFFLED % 3, "MO": SHUFFLED % 12 + 1, "DY": SHUFFLED % 28 + 1}
     elements = {"Cu": SHUFFLED, "Mo": SHUFFLED % 12 + 1, "Dy": SHUFFLED % 28 + 1}
     assert read_columns(date | elements).names == [*elements, *BASE]
+
+
+@pytest.mark.parametrize(
+    ("date", "name", "values"),
+    [
+        ({"Day": SHUFFLED % 5 + 1}, "HR", 60 + SHUFFLED % 50),
+        ({"Year": 2000 + SHUFFLED % 3}, "HR", SHUFFLED % 20),
+        ({"Year": 2000 + SHUFFLED % 3}, "Mn", 300 + SHUFFLED),
+        ({"Month": SHUFFLED % 12 + 1}, "mm", SHUFFLED % 11),
+    ],
+)
+def test_a_measurement_may_follow_a_date(date, name, values, read_columns):
+    assert read_columns(date | {name: values}).names[0] == name
+
+
+def test_a_rising_first_column_gets_a_hint(read_columns):
+    assert "may be an id: use --id Tunnus" in read_columns({"Tunnus": np.sort(SHUFFLED)}).notes
+    assert "may be an id" not in read_columns({"Tunnus": SHUFFLED}).notes
 
 
 def test_an_x_beside_a_y_is_a_coordinate(read_columns):

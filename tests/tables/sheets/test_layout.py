@@ -148,3 +148,27 @@ def test_a_long_preamble(read, tmp_path, monkeypatch):
     result = read(tmp_path / "long.csv")
     assert result.names == ["a", "b", "c"]
     assert_array_equal(result.values, FLOATS[:, :3])
+
+
+def beside(right):
+    left = lines(FLOATS[:, :3], ["site", "a", "b", "c"], named=True).splitlines()
+    right += [",,"] * (len(left) - len(right))
+    return "".join(f"{ours},,{theirs}\n" for ours, theirs in zip(left, right, strict=True))
+
+
+@pytest.mark.parametrize("header", ["group,a,b", "group,low,high"])
+def test_a_second_table_on_the_right_is_set_aside(header, read_text):
+    content = beside([header, "x,1.5,2", "y,3,4.5", "x,5,6"])
+    result = read_text(content)
+    assert_array_equal(result.values, FLOATS[:, :3])
+    assert result.roles.set_aside["group"] == "in a second table"
+    assert_array_equal(read_text(content, transpose=True).values, FLOATS[:, :3].T)
+    assert read_text(content, columns=list(result.roles.set_aside)[1:]).values[0].tolist() == [
+        1.5,
+        2,
+    ]
+
+
+def test_columns_beyond_an_empty_one_may_have_gaps(read_text):
+    content = beside(lines(FLOATS[:50, 3:6], ["d", "e", "f"]).splitlines())
+    assert read_text(content).names == list("abcdef")

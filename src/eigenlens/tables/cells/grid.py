@@ -26,6 +26,7 @@ MISSING += [
     "#¡div/0!",
     "#n/d",
     "#n/b",
+    "…",
 ]
 # The text of a formula whose result was not saved.
 UNCALCULATED = "=?"

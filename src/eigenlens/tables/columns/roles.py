@@ -11,7 +11,7 @@ from eigenlens.tables.cells.kinds import has_few_values
 from eigenlens.tables.columns.identifiers import find_identifiers, is_id_name
 from eigenlens.tables.columns.selection import Columns
 from eigenlens.tables.options import RoleOptions
-from eigenlens.tables.part import Kind, Survey, where
+from eigenlens.tables.part import Floats, Kind, Survey, where
 from eigenlens.tables.wording import listed, quoted, shell_word
 
 _MOST_CODES = 10
@@ -60,6 +60,8 @@ def assign_roles(survey: Survey, options: RoleOptions, table: str, notes: list[s
             continue
         if name in excluded:
             set_aside[name] = "excluded"
+        elif name in survey.beside and name not in chosen:
+            set_aside[name] = "in a second table"
         elif kind == "empty" or (kind != "numbers" and not chosen.get(name)):
             set_aside[name] = kind
         elif name not in chosen and (chosen or name in identifiers):
@@ -69,7 +71,7 @@ def assign_roles(survey: Survey, options: RoleOptions, table: str, notes: list[s
     if not measurements:
         raise _nothing_to_measure(table, set_aside)
 
-    free = [name for name, reason in set_aside.items() if reason != "excluded"]
+    free = [name for name in set_aside if name not in excluded and name not in survey.beside]
     id_ = id_ or guess_id(survey, free, identifiers)
     label = label or classify or _guess_label(survey, [name for name in free if name != id_], kinds)
     set_aside = {name: reason for name, reason in set_aside.items() if name not in (id_, label)}
@@ -126,8 +128,9 @@ def _hints(survey: Survey, measurements: list[str]) -> list[str]:
             n_values = len(np.unique(column))
             if 1 < n_values <= min(_MOST_CODES, len(column) / 3) and np.abs(column).max() <= 20:
                 codes.append(name)
-            elif j == 0 and name in survey.unnamed and n_values > 0.9 * len(column) > 10:
-                hints.append(f"{quoted(name)} was measured, but may be an id: use --id {name}.")
+            elif j == 0 and _may_be_ids(column, named=name not in survey.unnamed):
+                remedy = f"use --id {shell_word(name)}"
+                hints.append(f"{quoted(name)} was measured, but may be an id: {remedy}.")
     lowest = np.fmin.reduce(survey.values, initial=0)
     flagged = (survey.names[j] for j in where(np.isin(lowest, [-999, -999.9, -9999, -99999])))
     if marked := [name for name in flagged if name in kept]:
@@ -140,6 +143,11 @@ def _hints(survey: Survey, measurements: list[str]) -> list[str]:
             f"use --label {shell_word(codes[-1])} or --exclude if so."
         )
     return hints
+
+
+def _may_be_ids(column: Floats, named: bool) -> bool:
+    distinct = len(np.unique(column)) > 0.9 * len(column) > 10
+    return distinct and (not named or bool((np.diff(column) > 0).all()))
 
 
 def _nothing_to_measure(table: str, set_aside: dict[str, str]) -> InputError:

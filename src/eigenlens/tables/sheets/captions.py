@@ -7,15 +7,16 @@ import polars as pl
 from eigenlens.tables.part import Flags
 
 _SUM = (
-    r"totals?|sums?|summe|gesamt(summe)?|insgesamt|totaux|somme|totale|totaal|suma|soma|summa"
-    r"|итого|всего|合计|合計|总计"
+    r"totals?|sums?|summe|gesamt(summe|ergebnis)?|insgesamt|totaux|somme|totale|totaal|suma|soma"
+    r"|summa|итого|всего|合计|合計|总计"
 )
 _STATISTIC = (
     r"means?|averages?|avg|median|count|minimum|maximum|variance|st(andar)?d?[ ._]?dev(iation)?"
     r"|std|mittelwert|durchschnitt|moyenne|[ée]cart.type|gemiddelde|promedio|média|среднее|平均"
 )
+BARE_SUMMARY = rf"((grand|overall|column) )?({_SUM}|{_STATISTIC})"
 SUMMARY = (
-    rf"((grand|overall|column) )?({_SUM}|{_STATISTIC})"
+    rf"{BARE_SUMMARY}( ?/ ?({_STATISTIC}))?"
     r"( (général|general|result|values?|overall|(all|of|for|over|across)\b.*|±.*))?"
     r"[\s:.=*]*(\(.*\))?"
 )
@@ -25,6 +26,8 @@ MAYBE_SUMMARY = (
     r"|(.*[^a-z])?(r?s\.?d|s\.?e\.?m?|c\.?v|c\.?i|[lh]sd|var|iqr|error|dev(iation)?|variation"
     r"|kurtosis|skew(ness)?|(quar|percen|quan)tile|confidence|significance)([^a-z\d].*)?)[\s:.]*"
 )
+# Their values can confirm these.
+LEAST, GREATEST, COUNT, DEVIATION = r"min[\s:.]*", r"max[\s:.]*", r"n[\s:.]*", r"(± ?)?s\.?d[\s:.]*"
 # Laboratories and Eurostat put these rows between the names and the samples.
 DESCRIPTION = (
     r"((lower|upper|method) )?((detection|reporting) limits?|limits? of \w+|lo[dq]|mdl)( ?\(.*)?"
@@ -32,7 +35,8 @@ DESCRIPTION = (
 )
 SUBTOTAL = r"(sub[- ]?total|zwischensumme|sous-total)\b.*"
 # As in "North Total", which Excel writes, and "Mean control".
-OF_GROUP = rf".* (total|average|mean|ergebnis)|({_SUM}|mean|average) .*"
+MEAN_OF_GROUP = r".* (average|mean)|(mean|average) .*"
+OF_GROUP = rf".* (total|ergebnis)|({_SUM}) .*|{MEAN_OF_GROUP}"
 
 
 def says(pattern: str, caption: str) -> bool:

@@ -1,4 +1,4 @@
-"""Recognise the rows that close a table without being data: totals, means and footnotes."""
+"""Recognise the rows at the ends of a table that are no data: totals, means and footnotes."""
 
 import re
 from collections.abc import Callable, Collection
@@ -7,7 +7,15 @@ import numpy as np
 
 from eigenlens.tables.cells.grid import Form, Grid
 from eigenlens.tables.part import Flags, where
-from eigenlens.tables.sheets.captions import MAYBE_SUMMARY, SUMMARY, is_summary, says
+from eigenlens.tables.sheets.captions import (
+    BARE_SUMMARY,
+    MAYBE_SUMMARY,
+    MEAN_OF_GROUP,
+    SUMMARY,
+    is_summary,
+    says,
+)
+from eigenlens.tables.sheets.statistics import is_statistic
 from eigenlens.tables.sheets.sums import ENOUGH_ROWS
 from eigenlens.tables.wording import note, quoted
 
@@ -63,13 +71,47 @@ def without_closing_rows(
             if earlier is None and alone and is_ordinary(grid, i, label, numeric):
                 break
             end = i
-        elif not (says(MAYBE_SUMMARY, label) or _is_unlike_the_rest(grid, i, numeric)):
+        elif says(MAYBE_SUMMARY, label):
+            samples = slice(_nearest_sample(grid, range(i, -1, -1)) + 1)
+            recurs = label in grid.column(j)[samples]
+            if not recurs and is_statistic(grid, i, label, samples, numeric, earlier is None):
+                end = i
+        elif not _is_unlike_the_rest(grid, i, numeric):
             break
+    return _cut(grid, end, place, notes)
+
+
+def without_group_means(grid: Grid, place: Callable[[int], str], notes: list[str]) -> Grid:
+    """Return a table's last rows without a block like "Mean north" that a blank line sets off."""
+    for i in range(len(grid) - 1, 0, -1):
+        if not says(MEAN_OF_GROUP, _label(grid, i)[0]):
+            break
+        if _follows_gap(grid, i):
+            return _cut(grid, i, place, notes)
+    return grid
+
+
+def _cut(grid: Grid, end: int, place: Callable[[int], str], notes: list[str]) -> Grid:
     if end < len(grid):
         first = f"{place(grid.lines[end])} ({quoted(_label(grid, end)[0])})"
         more = f" and {len(grid) - end - 1:,} more" if end < len(grid) - 1 else ""
         note(notes, f"Skipped {first}{more}, taken for totals or notes.")
     return grid.keep(np.arange(len(grid)) < end)
+
+
+def is_opening_statistic(grid: Grid, i: int, header: int, numeric: Flags) -> bool:
+    """Return whether row `i` is the like of SD, among a Mean and such just below the header."""
+    start = _nearest_sample(grid, range(i, len(grid)))
+    if not any(is_summary(_label(grid, k)[0]) for k in range(header + 1, start)):
+        return False
+    return is_statistic(grid, i, _label(grid, i)[0], slice(start, None), numeric, whole=False)
+
+
+def _nearest_sample(grid: Grid, rows: range) -> int:
+    """Return the first of a few `rows` that is not named like a statistic, or else the last."""
+    rows = rows[: _MOST_STATISTICS + 1]
+    plain = (i for i in rows if not says(f"{SUMMARY}|{MAYBE_SUMMARY}", _label(grid, i)[0]))
+    return next(plain, rows[-1])
 
 
 def _is_unlike_the_rest(grid: Grid, i: int, numeric: Flags) -> bool:
@@ -90,7 +132,15 @@ def _label(grid: Grid, i: int) -> tuple[str, int]:
         return "", 0
     cells = {j: grid.text[i * grid.width + j] for j in where(grid.form[i] == Form.WORD)[:9]}
     first = int(grid.filled[i].argmax())
-    j = next((j for j, cell in cells.items() if is_summary(cell)), first)
+    # After the numbers, "average of two runs" is a comment, as is any word in a row with a name.
+    last = max(where(grid.numbers[i]), default=grid.width)
+    named = min(cells, default=last) < last
+    captions = (
+        j
+        for j, cell in cells.items()
+        if (is_summary(cell) if j < last else not named and says(BARE_SUMMARY, cell))
+    )
+    j = next(captions, first)
     return grid.text[i * grid.width + j], j
 
 

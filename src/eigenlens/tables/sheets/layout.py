@@ -14,8 +14,8 @@ from eigenlens.tables.cells.kinds import column_kinds, column_units, is_unit
 from eigenlens.tables.columns.selection import fold
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Flags, NoRowsError, distinct_names, where
-from eigenlens.tables.sheets.captions import DESCRIPTION, is_summary, says
-from eigenlens.tables.sheets.closing import is_ordinary
+from eigenlens.tables.sheets.captions import DESCRIPTION, MAYBE_SUMMARY, is_summary, says
+from eigenlens.tables.sheets.closing import is_opening_statistic, is_ordinary
 from eigenlens.tables.sheets.header import is_numbering, is_numeric_header, is_scale
 from eigenlens.tables.wording import listed
 
@@ -28,6 +28,7 @@ class Layout:
 
     positions: dict[str, int]  # of each column among the cells of a row
     unnamed: set[str]
+    repeated: dict[str, str]  # the names that were changed, and what they were
     margins: list[int]  # the positions that have neither a name nor values
     width: int  # the usual number of cells in a row
     first_line: int  # of the data
@@ -93,11 +94,14 @@ def find_layout(
         kept = list(range(kept[0], kept[-1] + 1))
     given = [" ".join(unicodedata.normalize("NFC", cells[j]).splitlines()) for j in kept]
     names = distinct_names(given)
-    if renamed := [name for name, old in zip(names, given, strict=True) if old and name != old]:
-        notes.append(f"Repeated column names became {listed(renamed)}.")
+    if repeated := {
+        name: old for name, old in zip(names, given, strict=True) if old and name != old
+    }:
+        notes.append(f"Repeated column names became {listed(repeated)}.")
     return Layout(
         positions=dict(zip(names, kept, strict=True)),
         unnamed={name for name, old in zip(names, given, strict=True) if not old},
+        repeated=repeated,
         margins=sorted(set(range(width)) - set(kept)),
         width=width,
         first_line=int(grid.lines[start]),
@@ -202,6 +206,10 @@ class _Rows:
                 recurs or len(rest) == 1 or is_ordinary(rest, 0, cells[first], self.numeric)
             )
         if says(DESCRIPTION, cells[first]) or is_numbering(grid, i, header, self.numeric):
+            return True
+        if says(MAYBE_SUMMARY, cells[first]) and is_opening_statistic(
+            grid, i, header, self.numeric
+        ):
             return True
         if not self.words[i]:
             # A header of several rows may end with one that only names the index.

@@ -13,8 +13,9 @@ from eigenlens.tables.cells.kinds import column_kinds, column_units
 from eigenlens.tables.cells.notation import Notation, decide_notation
 from eigenlens.tables.options import ReadOptions
 from eigenlens.tables.part import Flags, Kind, NoRowsError, Request, Rows, Survey, frame_of, where
+from eigenlens.tables.sheets.beside import columns_beside
 from eigenlens.tables.sheets.captions import SUMMARY, which_say
-from eigenlens.tables.sheets.closing import without_closing_rows
+from eigenlens.tables.sheets.closing import without_closing_rows, without_group_means
 from eigenlens.tables.sheets.layout import Layout, find_layout
 from eigenlens.tables.sheets.subtotals import Subtotals
 from eigenlens.tables.sheets.sums import without_sum_rows
@@ -55,6 +56,7 @@ class Sheet:
         if last:
             earlier = None if self.layout.first_line in grid.lines else self.words
             grid = without_closing_rows(grid, self.numeric, needed, earlier, self.place, self.notes)
+            grid = without_group_means(grid, self.place, self.notes) if self.captions else grid
         margins = [*self.layout.margins, *range(self.layout.width, grid.width)]
         outside = grid.filled[:, margins].any(axis=1) | (grid.lengths > grid.width)
         for i in where(outside | (grid.lengths < needed))[:1]:
@@ -154,6 +156,8 @@ def open_sheet(
         },
         complete=complete,
         unnamed=layout.unnamed,
+        repeated=layout.repeated,
+        beside=columns_beside(body, layout),
         doubts={names[j]: readings for j, readings in doubts.items()},
         notation=sheet.notation[columns],
         zero_padded={names[j] for j in where(padded)},

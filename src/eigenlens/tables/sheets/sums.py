@@ -82,12 +82,15 @@ def column_sums(values: Floats) -> tuple[Floats, Floats]:
 def _is_sum(row: Floats, sums: Floats, others: Floats) -> bool:
     """Return whether `row` is the sums, in a way that `others`, some of the rows, make unlikely."""
     close = np.isclose(sums, row, rtol=_SUM_TOLERANCE, atol=0)
-    if len(others) < _FEWEST_ADDED or not (close | np.isnan(row)).all():
+    if len(others) < _FEWEST_ADDED or close.sum() < 2:
         return False
     # Small whole numbers add up by chance, and so does a rare answer that is given twice.
     dwarfs = np.abs(row) > 2 * np.fmax.reduce(np.abs(others))
     precise = ((row % 1 > 0) | (np.abs(row) > _SMALL)) & ~(others == row).any(axis=0)
-    return bool((close & (dwarfs | precise)).sum() >= 2)
+    if (close | np.isnan(row)).all():
+        return bool((close & (dwarfs | precise)).sum() >= 2)
+    # Rates and prices do not add up, so a quarter of the columns will do if they leave no doubt.
+    return bool((close & dwarfs & precise).sum() >= max(2, np.isfinite(row).sum() / 4))
 
 
 def _is_mean(row: Floats, means: Floats, others: Floats) -> bool:
