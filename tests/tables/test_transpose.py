@@ -19,14 +19,8 @@ def table(first="gene", samples="ABCD", **annotations):
 
 
 def closed(**statistics):
-    return (
-        table()
-        .replace("\n", "\t{}\n")
-        .format(
-            "\t".join(statistics),
-            *("\t".join(map(str, row)) for row in zip(*statistics.values(), strict=True)),
-        )
-    )
+    counts = dict(zip("ABCD", COUNTS.T, strict=True))
+    return pl.DataFrame({"gene": GENES} | counts | statistics).write_csv(separator="\t")
 
 
 @pytest.mark.parametrize(

@@ -44,10 +44,10 @@ def transpose(part: Part, survey: Survey, options: RoleOptions) -> tuple[Part, S
     chosen_id = columns.find(options.id) if options.id else None
     namer = chosen_id or naming_column(survey)
     pairs = paired_axes(survey, namer, part.name)
-    left_out |= {*pairs.values(), *survey.beside}
+    no_samples = {namer, *left_out, *pairs.values(), *survey.beside}
     kinds = zip(survey.names, survey.kinds, strict=True)
-    numeric = [name for name, kind in kinds if kind == "numbers" and name not in left_out]
-    samples = samples_among([name for name in numeric if name != namer], survey, namer)
+    numeric = [name for name, kind in kinds if kind == "numbers" and name not in no_samples]
+    samples = samples_among(numeric, survey, namer)
     if not samples:
         raise InputError(
             f"{part.name} has no numeric column to take for a sample.\nDrop --transpose."

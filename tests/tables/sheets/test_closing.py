@@ -23,8 +23,8 @@ def line(caption, values, end=""):
     return ",".join([caption, *(f"{x:.2f}" for x in values)]) + end + "\n"
 
 
-def samples(end=""):
-    return "".join(line(f"s{i}", row, end) for i, row in enumerate(X))
+def samples():
+    return "".join(line(f"s{i}", row) for i, row in enumerate(X))
 
 
 def block(captions):

@@ -22,9 +22,9 @@ def check_cells(
         return
     i, j = divmod(int(faults.argmax()), faults.shape[1])
     name, at, form = request.numbers[j], place(grid.lines[i]), grid.form[i, columns[j]]
-    cell = quoted(grid.row(i)[columns[j]])
-    otherwise = _otherwise(name, request)
-    if grid.row(i)[columns[j]] == UNCALCULATED:
+    text = grid.row(i)[columns[j]]
+    cell, otherwise = quoted(text), _otherwise(name, request)
+    if text == UNCALCULATED:
         raise InputError(
             f"column {quoted(name)} has a formula on {at} whose result was not saved.\n"
             f"Recalculate and save the workbook in a spreadsheet program{otherwise}."
@@ -36,7 +36,7 @@ def check_cells(
             f"column {quoted(name)} has {cell} on {at}, which may be a decimal or thousands.\n"
             "Name the decimal mark with --decimal . or --decimal , (or correct the cell)."
         )
-    if grid.row(i)[columns[j]] in DASHES:
+    if text in DASHES:
         raise InputError(
             f"column {quoted(name)} has {cell} on {at}, which may be a zero or a gap.\n"
             f"Write 0 or NA for it{otherwise}."

@@ -9,6 +9,7 @@ from eigenlens.errors import InputError
 from eigenlens.tables.columns.identifiers import find_identifiers, is_id_name
 from eigenlens.tables.part import Floats, Survey
 from eigenlens.tables.sheets.captions import MAYBE_SUMMARY, SUMMARY, says
+from eigenlens.tables.sheets.header import in_order
 
 _FEATURES = re.compile(
     r"(?i)gene|transcript|target|feature|peak|\bchr|strand|locus|compound|metabolite|protein"
@@ -26,7 +27,7 @@ _TEST = re.compile(
 )
 # Fewer values fall in order, or correlate, by chance.
 _FEWEST_STEPS, _FEWEST_RANKED = 8, 10
-# Nobody lists more kinds of sample than this as rows, to compare their length with their width.
+# With more rows than this, they are features such as genes, whatever their column is called.
 _MANY_VARIABLES = 200
 # A few samples show how alike they all are.
 _MOST_COMPARED = 20
@@ -36,11 +37,11 @@ def naming_column(survey: Survey) -> str | None:
     """Return the column that names the variables: the first, if it is no sample."""
     if survey.bare or survey.index:
         return survey.index
-    first, steps = survey.names[0], _steps(survey.values[:, 0])
+    first, column = survey.names[0], _filled(survey.values[:, 0])
     # Wavelengths and times are in order. So is the sample that a table was sorted by, but it
     # goes in uneven steps, and is named like the next.
     alike = len({name.rstrip("0123456789") for name in survey.names[:2]}) == 1
-    ordered = _is_even(steps) if alike else _is_ordered(steps)
+    ordered = _is_even(column) if alike else _is_ordered(column)
     if survey.kinds[0] != "numbers" or ordered or first in find_identifiers(survey):
         return first
     return next(
@@ -55,10 +56,10 @@ def paired_axes(survey: Survey, namer: str | None, table: str) -> dict[str, str]
     if len(names) < 4 or len(names) % 2 or names[0] != namer:
         return {}
     axes = survey.values[:, numeric[::2]].T
-    if not all(_is_even(_steps(axis)) for axis in axes):
+    if not all(_is_even(_filled(axis)) for axis in axes):
         return {}
     # Each scan records the wavelengths that it reached, which differ a little.
-    if not (np.abs(axes - axes[0]) >= np.abs(_steps(axes[0])).min() / 2).any():
+    if not (np.abs(axes - axes[0]) >= np.abs(np.diff(_filled(axes[0]))).min() / 2).any():
         return dict(zip(names[1::2], names[::2], strict=True))
     if survey.unnamed == set(names[1::2]) or names[2] == f"{names[0]}_2":
         raise InputError(
@@ -72,10 +73,10 @@ def samples_among(numeric: list[str], survey: Survey, namer: str | None) -> list
     """Return the columns that neither describe the variables nor sum up the others."""
     suspects = _named_as_annotations(numeric, survey, namer)
     plain = _without_statistics([name for name in numeric if name not in suspects])
-    if len(plain) > 2 and _is_sum(plain, survey):
-        plain.pop()
     if not plain:
         return _without_statistics(numeric)
+    if len(plain) > 2 and _ends_with_sum(_complete_rows(survey, plain)):
+        plain.pop()
     kept = {*plain, *_ranking_alike(sorted(suspects), plain, survey)}
     return [name for name in numeric if name in kept]
 
@@ -104,23 +105,18 @@ def _without_statistics(names: list[str]) -> list[str]:
     return names[: len(names) - len(closing)]
 
 
-def _is_sum(names: list[str], survey: Survey) -> bool:
+def _ends_with_sum(values: Floats) -> bool:
     """Return whether the last column is the sum of the others, as pandas's "All" is."""
-    wanted = set(names)
-    values = survey.values[:, [name in wanted for name in survey.names]]
-    values = values[np.isfinite(values).all(axis=1) & values.any(axis=1)]
-    return len(values) >= _FEWEST_STEPS and np.allclose(
-        values[:, :-1].sum(1), values[:, -1], atol=0
-    )
+    enough = values.any(axis=1).sum() >= _FEWEST_STEPS
+    return bool(enough and np.allclose(values[:, :-1].sum(axis=1), values[:, -1], atol=0))
 
 
 def _ranking_alike(suspects: list[str], samples: list[str], survey: Survey) -> list[str]:
     """Return the suspects that rank the variables as the samples do: RT may be room temperature."""
     if not suspects or len(samples) < 2:
         return []
-    position, samples = {name: j for j, name in enumerate(survey.names)}, samples[:_MOST_COMPARED]
-    values = survey.values[:, [position[name] for name in [*samples, *suspects]]]
-    values = values[np.isfinite(values).all(axis=1)]
+    samples = samples[:_MOST_COMPARED]
+    values = _complete_rows(survey, [*samples, *suspects])
     if len(values) < _FEWEST_RANKED:
         return []
     ranks = np.array([np.searchsorted(np.sort(column), column) for column in values.T], float)
@@ -132,13 +128,20 @@ def _ranking_alike(suspects: list[str], samples: list[str], survey: Survey) -> l
     return [name for name, found in zip(suspects, alike, strict=True) if found]
 
 
-def _steps(column: Floats) -> Floats:
-    return np.diff(column[~np.isnan(column)])
+def _complete_rows(survey: Survey, names: list[str]) -> Floats:
+    position = {name: j for j, name in enumerate(survey.names)}
+    values = survey.values[:, [position[name] for name in names]]
+    return values[np.isfinite(values).all(axis=1)]
 
 
-def _is_ordered(steps: Floats) -> bool:
-    return len(steps) >= _FEWEST_STEPS and bool((steps > 0).all() or (steps < 0).all())
+def _filled(column: Floats) -> Floats:
+    return column[~np.isnan(column)]
 
 
-def _is_even(steps: Floats) -> bool:
-    return _is_ordered(steps) and bool(np.abs(steps).max() < 3 * np.abs(steps).min())
+def _is_ordered(column: Floats) -> bool:
+    return len(column) > _FEWEST_STEPS and bool(in_order(column))
+
+
+def _is_even(column: Floats) -> bool:
+    steps = np.abs(np.diff(column))
+    return _is_ordered(column) and bool(steps.max() < 3 * steps.min())

@@ -11,7 +11,7 @@ from eigenlens.tables.cells.kinds import has_few_values
 from eigenlens.tables.columns.identifiers import find_identifiers, is_id_name
 from eigenlens.tables.columns.selection import Columns
 from eigenlens.tables.options import RoleOptions
-from eigenlens.tables.part import Floats, Kind, Survey, where
+from eigenlens.tables.part import Kind, Survey, where
 from eigenlens.tables.wording import listed, quoted, shell_word
 
 _MOST_CODES = 10
@@ -126,9 +126,10 @@ def _hints(survey: Survey, measurements: list[str]) -> list[str]:
         if unusual or (len(kept) < 2000 and _LABEL_NAME.fullmatch(name)):
             column = survey.values[np.isfinite(survey.values[:, j]), j]
             n_values = len(np.unique(column))
+            distinct = n_values > 0.9 * len(column) > 10
             if 1 < n_values <= min(_MOST_CODES, len(column) / 3) and np.abs(column).max() <= 20:
                 codes.append(name)
-            elif j == 0 and _may_be_ids(column, named=name not in survey.unnamed):
+            elif j == 0 and distinct and (name in survey.unnamed or (np.diff(column) > 0).all()):
                 remedy = f"use --id {shell_word(name)}"
                 hints.append(f"{quoted(name)} was measured, but may be an id: {remedy}.")
     lowest = np.fmin.reduce(survey.values, initial=0)
@@ -143,11 +144,6 @@ def _hints(survey: Survey, measurements: list[str]) -> list[str]:
             f"use --label {shell_word(codes[-1])} or --exclude if so."
         )
     return hints
-
-
-def _may_be_ids(column: Floats, named: bool) -> bool:
-    distinct = len(np.unique(column)) > 0.9 * len(column) > 10
-    return distinct and (not named or bool((np.diff(column) > 0).all()))
 
 
 def _nothing_to_measure(table: str, set_aside: dict[str, str]) -> InputError:

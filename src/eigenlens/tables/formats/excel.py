@@ -34,9 +34,12 @@ def open_workbook(path: Path, name: str, options: ReadOptions) -> tuple[Part, Su
             raise InputError(f"{where} is empty.\nGive a table with one row for each sample.")
         counts = {title: int(grid.numbers.sum()) for title, grid in grids.items()}
         title = max(counts, key=counts.__getitem__)
-        grid = _with_exact_numbers(book, title, grids[title])
+        floats = _load(book, title, "float")
+        grid = _with_exact_numbers(book, floats, grids[title])
         if cells := uncalculated_cells(path, book.sheet_names.index(title)):
-            grid = _with_uncalculated(grid, np.array(cells) - (0, _first_column(book, title)))
+            # fastexcel leaves out the empty columns on the left.
+            corner = 0, floats.selected_columns[0].absolute_index
+            grid = _with_uncalculated(grid, np.array(cells) - corner)
     except (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error) as error:
         raise InputError(
             f"{name} is not a workbook that can be read: {str(error).splitlines()[0]}.\n"
@@ -69,14 +72,19 @@ def _read_sheets(book: fastexcel.ExcelReader, titles: list[str]) -> dict[str, Gr
     return grids
 
 
-def _with_exact_numbers(book: fastexcel.ExcelReader, title: str, grid: Grid) -> Grid:
-    """Read the numeric cells again: as text, fastexcel rounds them to 9 decimals."""
-    exact = _by_rows(_load(book, title, "float")).to_numpy().reshape(grid.value.shape)
+def _with_exact_numbers(
+    book: fastexcel.ExcelReader, floats: fastexcel.ExcelSheet, grid: Grid
+) -> Grid:
+    """Take the numbers from `floats`: as text, fastexcel rounds them to 9 decimals."""
+    exact = _by_rows(floats).to_numpy().reshape(grid.value.shape)
     stored = ~np.isnan(exact) & grid.numbers
     if np.isin(grid.form, [Form.COMMA, Form.COMMA_GROUPED, Form.EITHER_COMMA]).any():
         # Beside decimal commas, the text 1.234 is not the number 1.234. Only numbers have a truth.
         stored &= (
-            _by_rows(_load(book, title, "boolean")).is_not_null().to_numpy().reshape(stored.shape)
+            _by_rows(_load(book, floats.name, "boolean"))
+            .is_not_null()
+            .to_numpy()
+            .reshape(stored.shape)
         )
     return replace(
         grid,
@@ -92,11 +100,6 @@ def _with_uncalculated(grid: Grid, cells: NDArray[np.intp]) -> Grid:
     value, form = grid.value.copy(), grid.form.copy()
     value.flat[at], form.flat[at] = np.inf, Form.WHOLE
     return replace(grid, text=grid.text.clone().scatter(at, UNCALCULATED), value=value, form=form)
-
-
-def _first_column(book: fastexcel.ExcelReader, title: str) -> int:
-    """Return how many empty columns fastexcel leaves out on the left."""
-    return _load(book, title, "string").selected_columns[0].absolute_index
 
 
 def _load(

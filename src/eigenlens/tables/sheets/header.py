@@ -23,7 +23,7 @@ def is_numeric_header(grid: Grid, row: int, numeric: Flags) -> bool | None:
         return False
     seen, apart = below[~np.isnan(below)], _apart(x, below)
     whole = bool((x % 1 == 0).all()) and _most(seen % 1 != 0)
-    ordered = bool(_ordered(x))
+    ordered = bool(in_order(x))
     even = len(x) >= 3 and bool(_even(x)) and not _most(_even(below), 0.5)
     stray = bool((numeric & (grid.form[row] == Form.WORD)).any())
 
@@ -31,14 +31,14 @@ def is_numeric_header(grid: Grid, row: int, numeric: Flags) -> bool | None:
         return True
     if _years(x).all() and (even or ((ordered or apart) and not _most(_years(seen), 0.2))):
         return True
-    if ordered and len(x) >= _LONG_RUN and (apart or not _most(_ordered(below), 0.05)):
+    if ordered and len(x) >= _LONG_RUN and (apart or not _most(in_order(below), 0.05)):
         return True
     if even and (apart or whole or stray or len(x) >= _LONG_RUN):
         return True
     if apart and (stray or (whole and ordered)):
         return True
     # Doses and times are in order and round, or stand beside a name that is unlike the ids below.
-    if ordered and len(x) >= 3 and len(below) >= 5 and not _most(_ordered(below), 0.5):
+    if ordered and len(x) >= 3 and len(below) >= 5 and not _most(in_order(below), 0.5):
         rounded = any((x % step == 0).all() and _most(seen % step != 0, 0.7) for step in (0.5, 5))
         if _is_name_above_ids(grid, row) or (len(x) >= 4 and (rounded or whole)):
             return True
@@ -109,7 +109,8 @@ def _years(x: Floats) -> Flags:
     return np.asarray((x % 1 == 0) & (x >= 1800) & (x <= 2100))
 
 
-def _ordered(x: Floats) -> Flags:
+def in_order(x: Floats) -> Flags:
+    """Flag rows that only rise, or only fall."""
     steps = np.diff(x)
     return np.asarray((steps > 0).all(axis=-1) | (steps < 0).all(axis=-1))
 
