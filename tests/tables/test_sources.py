@@ -173,7 +173,7 @@ def test_a_typed_column_that_starts_empty_is_measured(read):
 
 
 def test_a_file_is_kept_only_if_it_is_small(tmp_path, monkeypatch):
-    FRAME.write_parquet(path := tmp_path / "data.parquet")
+    FRAME.write_parquet(path := tmp_path / "data.parquet", row_group_size=len(FRAME) // 3)
     for limit, kept in [(10**6, True), (10**3, False)]:
         monkeypatch.setattr(table, "CACHE_BYTES", limit)
         opened, shares = open_table(path), []

@@ -14,6 +14,9 @@ from eigenlens.tables.part import read_ahead
 
 # 56 MB, which holds a row group of 50 columns as Polars, Spark and DuckDB write them.
 SLICE_CELLS = 7_000_000
+# Each cut of a row group unpacks its pages again, so a slice may grow this much to spare one.
+# At 1.8, the process peaked at 470 MB.
+_STRETCH = 1.45
 # pandas writes row groups of this many rows.
 _LARGEST_GROUP = 2**20
 # Each slice of a row group fetches all of its bytes. So few cuts keep the time linear, and so many
@@ -48,6 +51,7 @@ def _arrow_schema(path: Path) -> str:
 def slices(frame: pl.LazyFrame, n_rows: int, name: str) -> Iterator[pl.DataFrame]:
     """Yield the rows in order. Polars's own batches would be whole row groups, of any size."""
     step, strips = max(SLICE_CELLS // len(frame.collect_schema()), 1), 1
+    largest = int(_STRETCH * step)
     if n_rows > step:
         with reading(name):
             first = frame.select(pl.first()).head(_LARGEST_GROUP).collect().to_series()
@@ -55,13 +59,16 @@ def slices(frame: pl.LazyFrame, n_rows: int, name: str) -> Iterator[pl.DataFrame
         if group <= step:
             step -= step % group  # A row group that two slices shared would be decoded twice.
         else:
-            step, strips = ceil(group / min(ceil(group / step), _MOST_CUTS)), _STRIPS
+            cuts = min(ceil(group / largest), _MOST_CUTS)
+            step, strips = ceil(group / cuts), _STRIPS if cuts > 1 else 1
 
     def decode(start: int) -> pl.DataFrame:
         with reading(name):
             return _in_strips(frame.slice(start, step), strips)
 
-    return read_ahead(decode, range(0, n_rows, step), depth=1)
+    starts = range(0, n_rows, step)
+    # A slice larger still leaves no room to decode the next one meanwhile.
+    return map(decode, starts) if step > largest else read_ahead(decode, starts, depth=1)
 
 
 def first_rows(frame: pl.LazyFrame, n_wanted: int, n_rows: int) -> pl.DataFrame:
